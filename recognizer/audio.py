@@ -59,7 +59,7 @@ def _opened(path: StrPath) -> Iterator[tuple[av.container.InputContainer, av.Aud
         _check_header(file, path)
         try:
             # No protocol is allowed, so a playlist cannot make FFmpeg open another file or a URL.
-            with av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container:
+            with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
                 if not container.streams.audio:
                     raise InputError("holds no audio", path)
                 if container.streams.audio[0].codec_context is None:
