@@ -13,10 +13,10 @@ from recipes.stages import models, vocabulary
 from recipes.stages.speech import align_speech, speech_of
 from recipes.systems import load_system
 from recognizer.corpus import REFERENCE, Corpus, read_corpus
-from recognizer.lexicon import FILLER
-from recognizer.marks import noise_of, words_of
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
-from recognizer.spectra import FRAME_RATE
+from recognizer.words.lexicon import FILLER
+from recognizer.words.marks import noise_of, words_of
 from scoring.files import InputError, StrPath, write_text
 from scoring.formats.ctm import Word
 from scoring.formats.stm import Turn

@@ -15,8 +15,8 @@ from recipes.settings import System
 from recipes.stages import models, vocabulary
 from recipes.systems import load_system
 from recognizer.corpus import REFERENCE, read_corpus
-from recognizer.lexicon import entries
-from recognizer.marks import noise_of, words_of
+from recognizer.words.lexicon import entries
+from recognizer.words.marks import noise_of, words_of
 from scoring.alignment.pairing import Channel
 from scoring.diagnostics import Diagnosis, Knowledge, Times, analyse, write_files
 from scoring.diagnostics.acoustics import FRAME_RATE

@@ -24,7 +24,7 @@ from recipes.stages import models, vocabulary
 from recipes.systems import FILE, built_in, load_system
 from recipes.systems.saving import save_system
 from recipes.systems.seal import SEAL, Environment, Seal, check_seal, write_seal
-from recognizer.hmms import save_model
+from recognizer.acoustics.hmms import save_model
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.ctm import Word, format_ctm, parse_ctm
 from segmenter.model import SHIPPED

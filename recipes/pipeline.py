@@ -6,11 +6,11 @@ from importlib import import_module
 from os import PathLike
 
 from recipes.engine.workers import Workers
-from recipes.jobs import Job, plan_jobs
 from recipes.layers import Overrides
 from recipes.settings import System
 from recipes.stages import models
 from recipes.stages.analysis import Turn, find_segments
+from recipes.stages.jobs import Job, plan_jobs
 from recipes.systems import load_system
 from recipes.transcripts import Heard, Transcript, Utterance, choose_words, lists_of, weights_of
 from recognizer.audio import recordings

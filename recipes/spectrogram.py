@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from recipes.segment import spans
 from recognizer.audio import RATE, read_blocks
-from recognizer.spectra import FRAME_RATE, power_spectra
+from recognizer.front_end.spectra import FRAME_RATE, power_spectra
 from scoring.files import InputError, StrPath, replacing
 from segmenter import KINDS, Segment
 

@@ -11,9 +11,9 @@ from scipy.special import expit
 from recipes.settings import System
 from recipes.settings.sections import Model
 from recipes.stages.models import Grammar, language_model
-from recognizer.marks import noise_of
 from recognizer.rescoring import CUES, OWN_CUES, NBest, with_surroundings
 from recognizer.search.word_graph import WordGraph
+from recognizer.words.marks import noise_of
 from scoring.formats.ctm import Word
 from segmenter import Segment
 

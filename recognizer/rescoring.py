@@ -9,11 +9,11 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from lm.ngrams import END
-from recognizer.lexicon import FILLER
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.bigram import LN10
 from recognizer.search.nbest import stretches
 from recognizer.search.word_graph import WordGraph, overlapping_shares, word_posteriors
-from recognizer.spectra import FRAME_RATE
+from recognizer.words.lexicon import FILLER
 
 # Takes hypotheses as lists of words, `</s>` being a pause between sentences, and gives each a score.
 KnowledgeSource = Callable[[list[list[str]]], Sequence[float] | np.ndarray]

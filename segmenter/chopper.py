@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from recognizer.estimation import accumulate, flat_start, reestimate, split
-from recognizer.mixtures import Mixtures, Scorer
-from recognizer.spectra import FRAME_RATE
+from recognizer.acoustics.estimation import accumulate, flat_start, reestimate, split
+from recognizer.acoustics.mixtures import Mixtures, Scorer
+from recognizer.front_end.spectra import FRAME_RATE
 from segmenter.segments import runs
 
 _ITERATIONS = 12

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from recognizer.estimation import accumulate, reestimate
-from recognizer.mixtures import Mixtures, Scorer
+from recognizer.acoustics.estimation import accumulate, reestimate
+from recognizer.acoustics.mixtures import Mixtures, Scorer
 from segmenter.model import Model
 from segmenter.segments import KINDS, SPEECH_KINDS, STEP_RATE, runs
 from segmenter.settings import Settings

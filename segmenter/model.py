@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import torch
 
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.arrays import load_arrays, save_arrays
-from recognizer.mixtures import Mixtures
 from scoring.files import InputError, StrPath
 from segmenter.features.cepstra import class_cepstra
 from segmenter.features.cues import class_cues

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.mixtures import Mixtures, Scorer
+from recognizer.acoustics.mixtures import Mixtures, Scorer
 from segmenter.segments import SEXES
 
 _CEPSTRA_WEIGHT = 0.4

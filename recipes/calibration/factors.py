@@ -18,7 +18,7 @@ from recipes.settings import System
 from recipes.stages import models
 from recipes.stages.speech import speech_of
 from recognizer.corpus import REFERENCE, Corpus
-from recognizer.marks import FILLED_PAUSE, noise_of, words_of
+from recognizer.words.marks import FILLED_PAUSE, noise_of, words_of
 from scoring.files import StrPath
 from scoring.formats.stm import Turn, read_stm
 

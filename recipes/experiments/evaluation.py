@@ -12,10 +12,10 @@ import scoring
 from recipes.engine.timing import working_time
 from recipes.engine.workers import StageTime, Workers
 from recipes.experiments.recipe import Evaluation
-from recipes.jobs import Job, plan_jobs
 from recipes.layers import named_paths
 from recipes.pipeline import NO_PLUGINS, Plugins, transcribe_jobs
 from recipes.settings import System
+from recipes.stages.jobs import Job, plan_jobs
 from recipes.stages.sources import Simulation, Source
 from recipes.transcripts import Transcript
 from recognizer.conditions import Condition

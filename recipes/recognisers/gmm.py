@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from recipes.engine.workers import Workers
-from recipes.jobs import Job
 from recipes.recognisers import Recognised
 from recipes.settings import System
 from recipes.settings.sections import Model
 from recipes.stages import models, vocabulary
 from recipes.stages.analysis import Analysis, Piece, Turn, analyse
 from recipes.stages.decoding import Adapted, Decoded, adapt, decode, likeliest
+from recipes.stages.jobs import Job
 from recipes.stages.listing import CrossWord, list_hypotheses
 from recipes.stages.models import Voice
 from recipes.transcripts import Heard

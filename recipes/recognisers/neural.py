@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from recipes.engine.workers import Workers
-from recipes.jobs import Job
 from recipes.recognisers import Recognised
 from recipes.settings import System
 from recipes.settings.neural import Neural
 from recipes.settings.sections import Model, Models
 from recipes.stages import models
 from recipes.stages.analysis import Turn
-from recipes.stages.neural_encoding import Encoded, encode
-from recipes.stages.neural_models import Network
-from recipes.stages.neural_passages import batches, chop_turns
-from recipes.stages.neural_search import Language, adapt_pool, identity, search_piece
+from recipes.stages.jobs import Job
+from recipes.stages.neural.encoders import Network
+from recipes.stages.neural.encoding import Encoded, encode
+from recipes.stages.neural.passages import batches, chop_turns
+from recipes.stages.neural.search import Language, adapt_pool, identity, search_piece
 from recipes.transcripts import Heard
 from recognizer.neural.adaptation import Transform, load_transforms, transformed
 from recognizer.neural.checkpoint import PINNED, Published, choose_precision, folder_of

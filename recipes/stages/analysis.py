@@ -12,9 +12,9 @@ import segmenter
 from recipes.settings.sections import Model
 from recipes.stages import models
 from recipes.stages.sources import Source
-from recognizer.features import FrontEnd
-from recognizer.projection import Layer, project
-from recognizer.spectra import FRAME_RATE, HOP
+from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.projection import Layer, project
+from recognizer.front_end.spectra import FRAME_RATE, HOP
 from segmenter import Segment
 
 _FEWEST_FRAMES = 10

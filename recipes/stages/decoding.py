@@ -10,8 +10,8 @@ import torch
 from recipes.settings.sections import Adaptation
 from recipes.stages import models, vocabulary
 from recipes.stages.models import Voice
+from recognizer.acoustics.estimation import accumulate
 from recognizer.adaptation import fmllr, mllr
-from recognizer.estimation import accumulate
 from recognizer.search.alignment import align_path
 from recognizer.search.trace import best_path, word_graph
 from recognizer.search.viterbi import Pruning, emissions_of, search

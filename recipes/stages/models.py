@@ -8,11 +8,11 @@ import torch
 import lm
 from recipes.engine.resident import compiled, resident
 from recipes.settings.sections import Model, Models
-from recognizer import sphinx
+from recognizer.acoustics import sphinx
+from recognizer.acoustics.hmms import AcousticModel, load_model
+from recognizer.acoustics.mixtures import Mixtures, Scorer
 from recognizer.adaptation.model_sets import Differences, load_sets, restore
-from recognizer.hmms import AcousticModel, load_model
-from recognizer.lexicon import entries
-from recognizer.mixtures import Mixtures, Scorer
+from recognizer.words.lexicon import entries
 from scoring.files import InputError
 
 _ADDED_WORD = 2e-5  # the probability that a user's word is given, in any context

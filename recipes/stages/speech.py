@@ -12,11 +12,11 @@ from recipes.stages import models
 from recipes.stages.analysis import band_energies, normalised_features
 from recipes.stages.sources import Source
 from recognizer.corpus import channel_numbers, condition_of, overrun
-from recognizer.lexicon import Lexicon, Variants
-from recognizer.marks import words_of
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
 from recognizer.search.forced import force_align
-from recognizer.spectra import FRAME_RATE
+from recognizer.words.lexicon import Lexicon, Variants
+from recognizer.words.marks import words_of
 from scoring.files import StrPath
 from scoring.formats.stm import Turn
 

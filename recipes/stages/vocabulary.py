@@ -13,12 +13,12 @@ from lm.ngrams import END, START, UNKNOWN
 from recipes.engine.resident import compiled, resident
 from recipes.settings.sections import Model, Models
 from recipes.stages import models
-from recognizer import letter_to_sound
-from recognizer.lexicon import FILLER, Lexicon, Pronunciations, Variants, read_lexicon
-from recognizer.marks import mark_phone
-from recognizer.reductions import compound_variants
 from recognizer.search.bigram import bigram_of
 from recognizer.search.network import Network, compile_network
+from recognizer.words import letter_to_sound
+from recognizer.words.lexicon import FILLER, Lexicon, Pronunciations, Variants, read_lexicon
+from recognizer.words.marks import mark_phone
+from recognizer.words.reductions import compound_variants
 from scoring.files import InputError
 
 _UNSPOKEN = {START, END, UNKNOWN, "ngo's"}  # the last is the one word of the seed's trigram that its lexicon lacks

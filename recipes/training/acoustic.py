@@ -16,12 +16,12 @@ from recipes.training.settings import States, Training
 from recipes.training.shards import Alignments, Shard, grouped, make_shards, projected, recorded, thinned, work_folder
 from recipes.training.simulating import SIMULATED, simulated
 from recipes.training.stages import Trained
+from recognizer.acoustics.hmms import AcousticModel, save_model
 from recognizer.adaptation.model_sets import save_sets
-from recognizer.features import FrontEnd
-from recognizer.hmms import AcousticModel, save_model
-from recognizer.lexicon import format_lexicon
-from recognizer.projection import Layer
-from recognizer.spectra import FRAME_RATE
+from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.projection import Layer
+from recognizer.front_end.spectra import FRAME_RATE
+from recognizer.words.lexicon import format_lexicon
 from scoring.files import write_text
 
 Recipe = Training

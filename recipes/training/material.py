@@ -11,11 +11,11 @@ from recipes.settings.sections import Models
 from recipes.stages import vocabulary
 from recipes.stages.speech import Speech, speech_of
 from recipes.training.shards import Alignments
+from recognizer.acoustics.hmms import MOST_PHONES, SILENCE
 from recognizer.audio import duration
 from recognizer.corpus import REFERENCE, overrun, read_corpus
-from recognizer.hmms import MOST_PHONES, SILENCE
-from recognizer.lexicon import FILLER, Lexicon, phones_in
-from recognizer.marks import noise_of, words_of
+from recognizer.words.lexicon import FILLER, Lexicon, phones_in
+from recognizer.words.marks import noise_of, words_of
 from scoring.files import InputError
 
 

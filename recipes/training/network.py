@@ -10,8 +10,8 @@ import torch
 from recipes.engine.workers import Workers
 from recipes.training.settings import Bottleneck
 from recipes.training.shards import Alignments, Shard, frames_in, trained_frames, with_alignments
-from recognizer.hmms import Hmms
-from recognizer.projection import Layer
+from recognizer.acoustics.hmms import Hmms
+from recognizer.front_end.projection import Layer
 from recognizer.search.alignment import Alignment
 from recognizer.training.bottleneck import FRAMES_A_STEP, Network, batches, train_steps
 

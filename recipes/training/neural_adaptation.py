@@ -4,19 +4,19 @@ import tempfile
 from pathlib import Path
 
 from recipes.engine.workers import Workers
-from recipes.jobs import plan_jobs
 from recipes.recognisers.neural import EVERYONE, encode_jobs, groups, network_of, transform_names
 from recipes.settings import System
 from recipes.stages.analysis import Turn
-from recipes.stages.neural_encoding import Encoded
-from recipes.stages.neural_models import Network
-from recipes.stages.neural_search import adapt_pool, identity
+from recipes.stages.jobs import plan_jobs
+from recipes.stages.neural.encoders import Network
+from recipes.stages.neural.encoding import Encoded
+from recipes.stages.neural.search import adapt_pool, identity
 from recipes.systems import load_system
 from recipes.systems.saving import save_system
 from recognizer.corpus import REFERENCE, Corpus
-from recognizer.marks import noise_of, words_of
 from recognizer.neural.adaptation import save_transforms
 from recognizer.neural.checkpoint import Published
+from recognizer.words.marks import noise_of, words_of
 from scoring.files import InputError
 
 _LONGEST = 120.0  # seconds: a turn's words have no times, so it is heard whole

@@ -11,16 +11,16 @@ import torch
 from recipes.engine.workers import Workers
 from recipes.stages.speech import Speech
 from recipes.training.shards import Alignments, Made, Shard, labelled, make_shards, with_alignments
+from recognizer.acoustics.estimation import Statistics, accumulate
+from recognizer.acoustics.hmms import Hmms
+from recognizer.acoustics.mixtures import Mixtures, powers
 from recognizer.adaptation import fmllr
-from recognizer.estimation import Statistics, accumulate
-from recognizer.hmms import Hmms
-from recognizer.lexicon import Variants
-from recognizer.mixtures import Mixtures, powers
-from recognizer.projection import padded, splice
+from recognizer.front_end.projection import padded, splice
 from recognizer.search.alignment import Alignment
 from recognizer.search.forced import force_align
 from recognizer.training.decision_tree import ContextSums, context_keys
 from recognizer.training.discriminants import Scatter, scatter
+from recognizer.words.lexicon import Variants
 
 _SPEAKER_FRAMES = 12_000  # are enough for an fMLLR matrix
 _SPEAKER_PRIOR = 100.0

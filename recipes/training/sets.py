@@ -32,12 +32,12 @@ from recipes.training.shards import (
     work_folder,
 )
 from recipes.training.simulating import simulated
+from recognizer.acoustics.estimation import reestimate
+from recognizer.acoustics.hmms import AcousticModel
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.adaptation import mllr
 from recognizer.adaptation.model_sets import FAMILIES, FAMILY_OF, save_sets
 from recognizer.corpus import condition_of, sex_of
-from recognizer.estimation import reestimate
-from recognizer.hmms import AcousticModel
-from recognizer.mixtures import Mixtures
 from scoring.files import InputError
 
 _FEWEST_FRAMES = 3000  # for a set

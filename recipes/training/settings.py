@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 from recipes.experiments.recipe import Sounds
 from recipes.settings import System
 from recipes.settings.sections import Section
-from recognizer.features import FrontEnd
-from recognizer.hmms import MOST_STATES
+from recognizer.acoustics.hmms import MOST_STATES
+from recognizer.front_end.features import FrontEnd
 
 
 class States(Section):

@@ -13,8 +13,8 @@ from recipes.engine.workers import Workers
 from recipes.stages.analysis import band_energies, normalised_features
 from recipes.stages.speech import Speech
 from recognizer.corpus import condition_of
-from recognizer.features import FrontEnd
-from recognizer.projection import Layer, project
+from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.projection import Layer, project
 from recognizer.search.alignment import Alignment
 from scoring.files import InputError
 

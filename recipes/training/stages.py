@@ -10,15 +10,15 @@ from recipes.stages.speech import Speech
 from recipes.training import passes
 from recipes.training.settings import States, TiedWeights
 from recipes.training.shards import Alignments, Shard, frames_in, only, projected, thinned
-from recognizer.estimation import flat_start, reestimate, split
-from recognizer.hmms import SILENCE, AcousticModel, Hmms, is_noise
-from recognizer.lexicon import FILLER
-from recognizer.mixtures import Mixtures
-from recognizer.projection import Layer
+from recognizer.acoustics.estimation import flat_start, reestimate, split
+from recognizer.acoustics.hmms import SILENCE, AcousticModel, Hmms, is_noise
+from recognizer.acoustics.mixtures import Mixtures
+from recognizer.front_end.projection import Layer
 from recognizer.search.alignment import Alignment
 from recognizer.training.decision_tree import monophones, tie_states, with_transitions
 from recognizer.training.discriminants import lda, mllt
 from recognizer.training.smoothing import smooth_weights
+from recognizer.words.lexicon import FILLER
 from scoring.files import InputError
 
 _MONOPHONE_FRAMES, _MONOPHONE_SPLITS = 150_000, (3, 5, 7)  # the shortest turns are used; the rounds that split

@@ -19,7 +19,7 @@ from recipes.training.settings import Sets
 from recipes.training.stages import sample_of
 from recognizer.adaptation.model_sets import save_sets
 from recognizer.corpus import REFERENCE, read_corpus
-from recognizer.spectra import FRAME_RATE
+from recognizer.front_end.spectra import FRAME_RATE
 from scoring.files import InputError, StrPath
 
 _SETTINGS = Sets(variances=False)

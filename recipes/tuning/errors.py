@@ -11,10 +11,10 @@ import scoring
 from lm.ngrams import END, START
 from recipes.settings import System
 from recipes.transcripts import Utterance, words_and_cues, written
-from recognizer.lexicon import FILLER
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.rescoring import NBest, Token
 from recognizer.search.oracle import nearest_path
-from recognizer.spectra import FRAME_RATE
+from recognizer.words.lexicon import FILLER
 from scoring.formats.ctm import Word
 
 

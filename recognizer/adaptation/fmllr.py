@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from numba import njit
 
+from recognizer.acoustics.estimation import gaussian_posteriors
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.adaptation.regression import extended, outer_sums, typical
 from recognizer.devices import CPU
-from recognizer.estimation import gaussian_posteriors
-from recognizer.mixtures import Mixtures
 
 _SWEEPS = 20
 

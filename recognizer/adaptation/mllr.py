@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
+from recognizer.acoustics.estimation import Statistics
+from recognizer.acoustics.hmms import AcousticModel
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.adaptation.regression import extended, outer_sums, typical
-from recognizer.estimation import Statistics
-from recognizer.hmms import AcousticModel
-from recognizer.mixtures import Mixtures
 
 
 class Transform(NamedTuple):

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.arrays import load_arrays, save_arrays
-from recognizer.mixtures import Mixtures
 from scoring.files import InputError, StrPath
 
 FAMILIES = {"M1": "wideband", "M2": "telephone", "M3": "music", "M4": "noise", "M5": "non-native"}

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from recognizer.mixtures import Mixtures
+from recognizer.acoustics.mixtures import Mixtures
 
 _SAMPLE = 1000  # Gaussians that stand for a model in a prior
 _BATCH = 1024

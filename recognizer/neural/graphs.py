@@ -9,14 +9,14 @@ import numpy as np
 from numba import njit
 
 from lm.ngrams import END, NEVER, ROOT, START, UNKNOWN, NgramModel, Trie, longest_match
-from recognizer.lexicon import FILLER
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.neural.spotting import Spotted
 from recognizer.neural.timing import Times
 from recognizer.neural.tokens import EMPTY
 from recognizer.rescoring import NBest, Token, nbest_lists
 from recognizer.search.bigram import LN10
 from recognizer.search.word_graph import WordGraph, forward_backward
-from recognizer.spectra import FRAME_RATE
+from recognizer.words.lexicon import FILLER
 
 _COMMON = -4.0  # log10 probability from which a listed word needs no help
 _DISTINCT = 5  # letters: a shorter word is too like other sounds for the whole bonus

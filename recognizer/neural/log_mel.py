@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from recognizer.audio import RATE
-from recognizer.spectra import HOP
+from recognizer.front_end.spectra import HOP
 
 _SIZE, _WINDOW, _PRE_EMPHASIS, _FLOOR = 512, 400, 0.97, 2.0**-24
 

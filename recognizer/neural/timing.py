@@ -12,8 +12,8 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 from scipy.special import softmax
 
+from recognizer.front_end.spectra import FRAME_RATE, HOP
 from recognizer.neural.tokens import Tokens
-from recognizer.spectra import FRAME_RATE, HOP
 
 _BELOW_SPEECH, _ABOVE_FLOOR = 10**-2.5, 10**1.2  # a quiet frame is 25 dB below the one and within 12 dB of the other
 _PAUSE = 0.45  # seconds from one word's last token to the next word's first

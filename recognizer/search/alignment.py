@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
-from recognizer.lexicon import FILLER, Pronunciations
+from recognizer.acoustics.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
 from recognizer.search.chains import align_chain, word_states
 from recognizer.search.trace import WordPath
 from recognizer.search.viterbi import leaving
+from recognizer.words.lexicon import FILLER, Pronunciations
 
 
 class Alignment(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from lm.kernels import lean_kernel
-from recognizer.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
+from recognizer.acoustics.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
 
 
 @lean_kernel

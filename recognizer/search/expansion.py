@@ -4,10 +4,10 @@ import numpy as np
 from numba import njit
 
 from lm.ngrams import END, NgramModel, Trie, advance
-from recognizer.lexicon import FILLER
 from recognizer.search.bigram import LN10
 from recognizer.search.scalars import int64
 from recognizer.search.word_graph import WordGraph, forward_backward
+from recognizer.words.lexicon import FILLER
 
 
 def expand(

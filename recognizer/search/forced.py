@@ -9,15 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from recognizer.acoustics.hmms import Hmms
+from recognizer.acoustics.mixtures import Mixtures, Scorer
 from recognizer.devices import CPU
-from recognizer.hmms import Hmms
-from recognizer.lexicon import FILLER, Pronunciations, Variants
-from recognizer.mixtures import Mixtures, Scorer
 from recognizer.search.alignment import Alignment, align_path
 from recognizer.search.bigram import chain
 from recognizer.search.network import compile_network
 from recognizer.search.trace import best_path
 from recognizer.search.viterbi import Pruning, emissions_of, search
+from recognizer.words.lexicon import FILLER, Pronunciations, Variants
 
 _WINDOW, _MARGIN = 4000, 500  # frames; what falls in a window's margin is left for the next one
 _LONG_WINDOW, _WINDOW_WORDS = 18_000, 300

@@ -17,10 +17,10 @@ import numpy as np
 from numba import njit
 
 from lm.kernels import lean_kernel
-from recognizer.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
-from recognizer.lexicon import FILLER, Pronunciations
+from recognizer.acoustics.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
 from recognizer.search.bigram import Bigram
 from recognizer.search.chains import hmm_at
+from recognizer.words.lexicon import FILLER, Pronunciations
 
 JUNCTION, FAN, BACKOFF = -1, -2, -3  # in place of an HMM. Past a fan the word is known and paid for.
 NO_WORD = -1

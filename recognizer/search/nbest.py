@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from recognizer.lexicon import FILLER
 from recognizer.search.scalars import int64
 from recognizer.search.word_graph import WordGraph, best_arcs, forward_backward
+from recognizer.words.lexicon import FILLER
 
 _SHORTEST, _LONGEST = 3, 8  # words from one anchor to the next
 _CERTAIN = 0.99

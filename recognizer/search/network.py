@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from recognizer.hmms import Hmms
-from recognizer.lexicon import Pronunciations
+from recognizer.acoustics.hmms import Hmms
 from recognizer.search.bigram import Bigram
 from recognizer.search.lexical_tree import FAN, NO_WORD, lay_out
+from recognizer.words.lexicon import Pronunciations
 
 # `state` is the target's first tied state, or which kind of junction it is.
 ARC = np.dtype([("target", "i4"), ("weight", "f4"), ("state", "i4")])

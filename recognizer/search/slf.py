@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from recognizer.lexicon import FILLER
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.word_graph import WordGraph
-from recognizer.spectra import FRAME_RATE
+from recognizer.words.lexicon import FILLER
 
 
 def format_slf(

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from recognizer.hmms import ALONE, LAST, Hmms
-from recognizer.lexicon import FILLER
+from recognizer.acoustics.hmms import ALONE, LAST, Hmms
 from recognizer.search.bigram import bigram_logprob
 from recognizer.search.chains import align_chain, word_states
 from recognizer.search.network import Network
 from recognizer.search.scalars import int64
 from recognizer.search.viterbi import Pruning
 from recognizer.search.word_graph import WordGraph
+from recognizer.words.lexicon import FILLER
 
 # A node of the graph: a word that starts at `time`, which the search entered from the word end `entered`. Its best way
 # on scores `ahead`, and ends the word at frame `until` before the phone `right`. Nodes of one time form a linked list.

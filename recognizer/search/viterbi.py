@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numba import njit
 
-from recognizer.hmms import Hmms
+from recognizer.acoustics.hmms import Hmms
 from recognizer.search.lexical_tree import BACKOFF, NO_WORD
 from recognizer.search.network import Network
 from recognizer.search.scalars import float32

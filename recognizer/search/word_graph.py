@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from recognizer.lexicon import FILLER
+from recognizer.words.lexicon import FILLER
 
 
 class WordGraph(NamedTuple):

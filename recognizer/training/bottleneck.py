@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from recognizer.projection import Layer, splice
-from recognizer.spectra import dct_matrix
+from recognizer.front_end.projection import Layer, splice
+from recognizer.front_end.spectra import dct_matrix
 
 SHAPES = ((5, 1), (3, 1), (3, 3), (3, 3), (3, 3), (3, 6))  # taps and step of each hidden layer
 REACH = sum(taps // 2 * step for taps, step in SHAPES)

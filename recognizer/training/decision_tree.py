@@ -14,7 +14,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.sparse import csr_array
 
-from recognizer.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
+from recognizer.acoustics.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
 from recognizer.search.alignment import Alignment
 
 _POSITION_SETS = [[INSIDE], [FIRST], [LAST], [ALONE], [FIRST, ALONE], [LAST, ALONE]]

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from recognizer.mixtures import Mixtures
+from recognizer.acoustics.mixtures import Mixtures
 
 
 def smooth_weights(mixtures: Mixtures, frames: np.ndarray, phone_of_state: np.ndarray, prior: float) -> Mixtures:

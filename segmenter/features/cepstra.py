@@ -2,7 +2,7 @@
 
 import torch
 
-from recognizer.spectra import dct_matrix, difference, mel_filters, power_spectra
+from recognizer.front_end.spectra import dct_matrix, difference, mel_filters, power_spectra
 from segmenter.features.windows import TINY, moving_max
 
 

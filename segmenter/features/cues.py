@@ -13,7 +13,7 @@ from itertools import pairwise
 import torch
 from torch.nn.functional import max_pool1d, pad
 
-from recognizer.spectra import dct_matrix, difference
+from recognizer.front_end.spectra import dct_matrix, difference
 from segmenter.features import tones
 from segmenter.features.frames import MELS, PER_STEP, WINDOW, Frames
 from segmenter.features.windows import TINY, moving_max, moving_mean, moving_min

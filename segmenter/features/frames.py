@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recognizer.spectra import mel_filters
+from recognizer.front_end.spectra import mel_filters
 from segmenter.features.harmonics import best_comb, harmonic_ripple
 from segmenter.features.windows import TINY, band_sums, centred_spectra
 from segmenter.segments import STEP

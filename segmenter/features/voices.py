@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from recognizer.audio import RATE
-from recognizer.spectra import dct_matrix
+from recognizer.front_end.spectra import dct_matrix
 from segmenter.features.frames import PER_STEP, Frames
 from segmenter.features.harmonics import HIGHEST, best_comb, harmonic_ripple
 from segmenter.features.windows import TINY, centred_spectra, moving_max

@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import max_pool1d, pad
 
 from recognizer.audio import RATE
-from recognizer.spectra import dct_matrix
+from recognizer.front_end.spectra import dct_matrix
 from segmenter.segments import STEP
 
 BATCH = 200  # steps at a time: few enough to stay in the processor's cache

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from scipy import linalg
 
-from recognizer.mixtures import Mixtures
+from recognizer.acoustics.mixtures import Mixtures
 
 _RIDGE = 0.1  # added to the within-state covariance
 _JITTER = 0.2  # noise added to the features, so that no decision rests on a small difference between two of them

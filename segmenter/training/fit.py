@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recognizer.estimation import accumulate, flat_start, reestimate, split
-from recognizer.mixtures import Mixtures
+from recognizer.acoustics.estimation import accumulate, flat_start, reestimate, split
+from recognizer.acoustics.mixtures import Mixtures
 from scoring.files import InputError
 from segmenter.classes import STATES, state_labels
 from segmenter.features.frames import PER_STEP, analyse

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from recognizer.audio import RATE
 from recognizer.conditions import Condition, Sources, active_power, reverberate, simulate
-from recognizer.spectra import HOP
+from recognizer.front_end.spectra import HOP
 from segmenter.segments import STEP, Segment, Show
 from segmenter.training.sounds import (
     Random,

@@ -9,7 +9,7 @@ from scipy import ndimage, signal
 
 from recognizer.audio import RATE
 from recognizer.conditions import Sources, background, reverberate, scaled
-from recognizer.spectra import HOP
+from recognizer.front_end.spectra import HOP
 from segmenter.segments import STEP
 
 Random = np.random.Generator

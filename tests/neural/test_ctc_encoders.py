@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from recipes.stages.neural_models import Network, encoder
+from recipes.stages.neural.encoders import Network, encoder
 from recognizer.neural import kernels
 from recognizer.neural.adaptation import emissions
 from recognizer.neural.checkpoint import choose_precision, folder_of

@@ -7,12 +7,12 @@ import torch
 from scipy.special import log_softmax
 
 import lm
-from recognizer.lexicon import FILLER
 from recognizer.neural import adaptation
 from recognizer.neural.graphs import OpenVocabulary, Weighting, join_words, lists_of, retimed
 from recognizer.neural.spotting import Beams, spot_words
 from recognizer.neural.timing import Times, loudness, sounding, word_times
 from recognizer.neural.tokens import Tokens, list_words, tokenise
+from recognizer.words.lexicon import FILLER
 from scoring.files import InputError
 
 NAMES = ["<pad>", "▁", "▁the", "▁c", "▁k", "at", "a", "t", "s", "e", "c", "k", "h", "<unk>"]

@@ -13,8 +13,8 @@ from recipes.experiments.recipe import DEMO
 from recipes.pipeline import Plugins, transcribe
 from recipes.recognisers.neural import settled
 from recipes.stages.analysis import Turn
-from recipes.stages.neural_passages import NOBODY, batches, chop_turns
-from recipes.stages.neural_search import word_list
+from recipes.stages.neural.passages import NOBODY, batches, chop_turns
+from recipes.stages.neural.search import word_list
 from recipes.stages.sources import Source
 from recipes.systems import load_system
 from recipes.training.supervised import adapt

@@ -16,9 +16,9 @@ import lm
 from recipes.experiments.recipe import DEMO
 from recipes.freezing import freeze
 from recipes.stages import models, vocabulary
+from recognizer.acoustics.hmms import Hmms, save_model
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.audio import RATE, read_audio
-from recognizer.hmms import Hmms, save_model
-from recognizer.mixtures import Mixtures
 from scoring.formats.stm import read_stm
 
 FROZEN = Path(__file__).parent / "frozen"

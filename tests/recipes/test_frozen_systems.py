@@ -112,7 +112,7 @@ def test_verify_names_the_words_that_moved_and_what_changed(copy, monkeypatch, c
 
     seal = json.loads((copy / "frozen.json").read_text())
     seal["environment"]["versions"]["torch"] = "0.1"
-    seal["environment"]["algorithms"]["recognizer.features"] = "other"
+    seal["environment"]["algorithms"]["recognizer.front_end.features"] = "other"
     (copy / "frozen.json").write_text(json.dumps(seal))
     drop_a_word.__module__ = transcribe.__module__
     monkeypatch.setattr(freezing, "transcribe", drop_a_word)
@@ -120,7 +120,7 @@ def test_verify_names_the_words_that_moved_and_what_changed(copy, monkeypatch, c
         main(["verify", str(copy), "--device", "cpu"])
     said, first = capsys.readouterr().out, (copy / "probe.ctm").read_text().split()
     assert f'at {first[2]} s, "{first[4]}" is now ""' in said
-    assert "torch was 0.1 and is" in said and "recognizer.features" in said
+    assert "torch was 0.1 and is" in said and "recognizer.front_end.features" in said
 
 
 def test_freezing_overwrites_nothing_and_leaves_nothing_when_it_fails(copy, tmp_path):

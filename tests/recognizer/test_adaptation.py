@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from recognizer.acoustics.estimation import accumulate
 from recognizer.adaptation import fmllr, mllr, model_sets
-from recognizer.estimation import accumulate
 from scoring.files import InputError
 from tests.recognizer.toy import draw, random_mixtures
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 from scipy.linalg import solve_toeplitz
 
-from recognizer.features import FrontEnd
-from recognizer.projection import Layer, project
-from recognizer.spectra import dct_matrix, power_spectra
+from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.projection import Layer, project
+from recognizer.front_end.spectra import dct_matrix, power_spectra
 from recognizer.training.bottleneck import REACH, Network
 
 

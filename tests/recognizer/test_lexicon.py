@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from recipes.stages.vocabulary import Dictionary, pronunciations
-from recognizer import letter_to_sound
-from recognizer.lexicon import format_lexicon, phones_in, read_lexicon
+from recognizer.words import letter_to_sound
+from recognizer.words.lexicon import format_lexicon, phones_in, read_lexicon
 from scoring.files import InputError
 
 PHONES = ("+NSN+", "+SPN+", "AH", "EH", "IY", "L", "M", "SIL", "T")

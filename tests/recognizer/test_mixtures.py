@@ -3,8 +3,8 @@ import pytest
 import torch
 from scipy.special import softmax
 
-from recognizer.estimation import accumulate, flat_start, reestimate, split
-from recognizer.mixtures import Scorer
+from recognizer.acoustics.estimation import accumulate, flat_start, reestimate, split
+from recognizer.acoustics.mixtures import Scorer
 from tests.recognizer.toy import draw, own_gaussians, random_mixtures, slow_joint, slow_score
 
 LAYOUTS = {

@@ -9,7 +9,6 @@ import pytest
 import torch
 from scipy.special import logsumexp
 
-from recognizer.lexicon import FILLER, Pronunciations
 from recognizer.rescoring import nbest_lists
 from recognizer.search.alignment import align_path
 from recognizer.search.bigram import bigram_of
@@ -21,6 +20,7 @@ from recognizer.search.slf import format_slf
 from recognizer.search.trace import best_path, word_graph
 from recognizer.search.viterbi import Pruning, emissions_of, search
 from recognizer.search.word_graph import best_arcs, word_posteriors
+from recognizer.words.lexicon import FILLER, Pronunciations
 from tests.recognizer.toy import PHONES, SILENCE, chain_score, graph_paths, random_hmms, random_ngrams
 
 WEIGHT, PENALTY, PAUSE = 2.0, -0.5, -1.0

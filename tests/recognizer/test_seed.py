@@ -8,11 +8,11 @@ import torch
 from pocketsphinx import Decoder, get_model_path
 
 from recipes.experiments.recipe import DEMO
+from recognizer.acoustics.hmms import ALONE, INSIDE, load_model, save_model
+from recognizer.acoustics.mixtures import Scorer
+from recognizer.acoustics.sphinx import read_definition, read_model
 from recognizer.audio import RATE, read_audio
-from recognizer.hmms import ALONE, INSIDE, load_model, save_model
-from recognizer.mixtures import Scorer
-from recognizer.projection import project
-from recognizer.sphinx import read_definition, read_model
+from recognizer.front_end.projection import project
 
 FOLDER = Path(get_model_path(), "en-us", "en-us")
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from recognizer.hmms import FIRST, INSIDE
-from recognizer.lexicon import FILLER
-from recognizer.mixtures import Mixtures
+from recognizer.acoustics.hmms import FIRST, INSIDE
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.search.alignment import Alignment
 from recognizer.search.forced import force_align
 from recognizer.training.decision_tree import ContextSums, context_keys, tie_states
 from recognizer.training.discriminants import lda, mllt, scatter
 from recognizer.training.smoothing import smooth_weights
+from recognizer.words.lexicon import FILLER
 from tests.recognizer.toy import PHONES, SILENCE, draw, random_hmms, random_mixtures
 
 

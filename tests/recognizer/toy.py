@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from lm.tables import Table, from_tables
-from recognizer.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
-from recognizer.mixtures import Mixtures
+from recognizer.acoustics.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
+from recognizer.acoustics.mixtures import Mixtures
 
 PHONES, SILENCE = 4, 0
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from recognizer.audio import RATE
 from recognizer.devices import CPU
-from recognizer.noise_removal import remove_noise
-from recognizer.spectra import dct_matrix, mel_filters, power_spectra
+from recognizer.front_end.noise_removal import remove_noise
+from recognizer.front_end.spectra import dct_matrix, mel_filters, power_spectra
 
 _LEVEL = 1.2e7  # the mean power of a band to which loud frames are scaled
 _FLOOR = 30.0  # then added to each band, so that digital silence looks like a quiet room

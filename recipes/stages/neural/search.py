@@ -13,12 +13,13 @@ from recipes.engine.fingerprints import fingerprint
 from recipes.engine.resident import resident
 from recipes.settings.neural import Neural
 from recipes.settings.sections import Model, Search
-from recipes.stages import models, neural_models
+from recipes.stages import models
 from recipes.stages.listing import rescoring_source
 from recipes.stages.models import Grammar
-from recipes.stages.neural_encoding import Encoded
-from recipes.stages.neural_models import Network
-from recognizer.lexicon import entries
+from recipes.stages.neural import encoders
+from recipes.stages.neural.encoders import Network
+from recipes.stages.neural.encoding import Encoded
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.neural import adaptation
 from recognizer.neural.adaptation import Transform
 from recognizer.neural.checkpoint import Checkpoint
@@ -29,7 +30,7 @@ from recognizer.neural.tokens import Listed, letters_of, list_words, tokenise
 from recognizer.rescoring import NBest
 from recognizer.search.expansion import expand
 from recognizer.search.word_graph import WordGraph
-from recognizer.spectra import FRAME_RATE
+from recognizer.words.lexicon import entries
 
 _PHONE = re.compile(r"[A-Za-z]{1,2}[0-2]?")
 
@@ -49,7 +50,7 @@ class Searched(NamedTuple):
 
 
 def search_piece(piece: Encoded, network: Network, language: Language, search: Search, own: Neural) -> Searched:
-    model, tokens = neural_models.encoder(network), neural_models.tokens(network.checkpoint)
+    model, tokens = encoders.encoder(network), encoders.tokens(network.checkpoint)
     tree, written = word_list(language.words, network.checkpoint)
     beams = Beams(search.beam, max(own.listed_beam, search.beam), search.most_active)
     emissions = adaptation.emissions(piece.states, model.head)
@@ -78,7 +79,7 @@ def adapt_pool(
     prior: float,
 ) -> Transform:
     """The transform that best fits the pieces to their words or, without any, to the model's own best guess."""
-    head, tokens = neural_models.encoder(network).head, neural_models.tokens(network.checkpoint)
+    head, tokens = encoders.encoder(network).head, encoders.tokens(network.checkpoint)
     if transcripts is None:
         targets = [adaptation.best_path(adaptation.emissions(piece, head), tokens.blank) for piece in states]
     else:
@@ -88,7 +89,7 @@ def adapt_pool(
 
 def identity(network: Network) -> str:
     """What ties transforms to a model, wherever its files are and whatever its precision: its output layer."""
-    return fingerprint(neural_models.encoder(network).head[0].bfloat16().float().cpu().numpy())
+    return fingerprint(encoders.encoder(network).head[0].bfloat16().float().cpu().numpy())
 
 
 @resident(keep=3)
@@ -99,7 +100,7 @@ def vocabulary(model: Model | Grammar) -> OpenVocabulary:
 @resident(keep=1)
 def word_list(path: Path | None, checkpoint: Checkpoint) -> tuple[Listed, dict[str, str]]:
     """The tree of the listed spellings, and how each is written: `zurich` is `zürich` if the model has no ü."""
-    tokens = neural_models.tokens(checkpoint)
+    tokens = encoders.tokens(checkpoint)
     alphabet, written, unspelt = set(tokens.texts), {}, []
     for _, entry, _, rest in entries(path) if path else ():
         phrase = [entry] if all(map(_PHONE.fullmatch, rest)) else [entry, *rest]

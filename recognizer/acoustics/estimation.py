@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from numba import njit
 
+from recognizer.acoustics.mixtures import Mixtures, density_coefficients, powers, ranges
 from recognizer.devices import CPU
-from recognizer.mixtures import Mixtures, density_coefficients, powers, ranges
 
 _WEIGHT_FLOOR = 1e-7
 _BATCH = 1_000_000  # numbers in memory at a time

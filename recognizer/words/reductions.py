@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice, product
 
-from recognizer.lexicon import LONGEST, Lexicon, Variants
+from recognizer.words.lexicon import LONGEST, Lexicon, Variants
 
 _MOST_VARIANTS = 8
 # The first six follow Figure 2 of Gauvain et al. (1997), in CMU's phones.

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from recognizer.features import FrontEnd
-from recognizer.hmms import ALONE, FIRST, LAST, SILENCE, AcousticModel, Hmms
-from recognizer.mixtures import Mixtures
+from recognizer.acoustics.hmms import ALONE, FIRST, LAST, SILENCE, AcousticModel, Hmms
+from recognizer.acoustics.mixtures import Mixtures
+from recognizer.front_end.features import FrontEnd
 
 _WEIGHT_STEP = 1024 * np.log(1.0001)  # ln of one step of a quantised mixture weight
 _TRIPHONE = np.dtype([("hmm", "<i4"), ("transitions", "<i4"), ("key", "u1", 4)])  # position, phone, left, right

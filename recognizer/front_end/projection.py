@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recognizer.spectra import difference
+from recognizer.front_end.spectra import difference
 
 _BATCH = 2000  # frames
 

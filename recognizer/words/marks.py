@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lm.text.sources import turn_text
-from recognizer.hmms import SILENCE, is_noise
+from recognizer.acoustics.hmms import SILENCE, is_noise
 from scoring.formats.stm import Turn
 
 BREATH, FILLED_PAUSE, SPOKEN, NOISE = "+BR+", "+FW+", "+SPN+", "+NSN+"

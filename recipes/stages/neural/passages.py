@@ -14,8 +14,8 @@ from scipy.ndimage import uniform_filter1d
 from recipes.stages.analysis import Turn, cuts
 from recipes.stages.sources import Source
 from recognizer.audio import RATE
+from recognizer.front_end.spectra import FRAME_RATE, HOP
 from recognizer.neural.timing import loudness
-from recognizer.spectra import FRAME_RATE, HOP
 
 NOBODY = -1  # the turn of what is heard only as context
 _BATCH = 80 * RATE  # samples: enough rows that packing a matrix for its product costs little

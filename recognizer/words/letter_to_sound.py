@@ -14,7 +14,7 @@ from numba import njit
 
 import lm
 from lm.ngrams import END, NgramModel, Trie, advance
-from recognizer.lexicon import LONGEST, Lexicon, Pronunciations
+from recognizer.words.lexicon import LONGEST, Lexicon, Pronunciations
 
 _ORDER, _ITERATIONS, _BEAM = 5, 4, 30
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from recognizer.acoustics.mixtures import Mixtures
 from recognizer.arrays import load_arrays, save_arrays
-from recognizer.features import FrontEnd
-from recognizer.mixtures import Mixtures
-from recognizer.projection import Layer
+from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.projection import Layer
 from scoring.files import InputError, StrPath
 
 INSIDE, FIRST, LAST, ALONE = range(4)  # a phone's position in its word

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recipes.stages.neural_models import Network, encoder, tokens
-from recipes.stages.neural_passages import NOBODY, Passage
+from recipes.stages.neural.encoders import Network, encoder, tokens
+from recipes.stages.neural.passages import NOBODY, Passage
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.neural.adaptation import emissions
 from recognizer.neural.conformer import Conformer
 from recognizer.neural.timing import between_words, loudness, sounding
-from recognizer.spectra import FRAME_RATE
 
 
 class Encoded(NamedTuple):

@@ -1,0 +1,1 @@
+"""The acoustic model: HMMs, their Gaussian mixtures, and how those are estimated."""
