@@ -10,7 +10,7 @@ from recipes.stages import models
 from recipes.systems.saving import check_destination, save_system
 from recipes.training import passes, stages
 from recipes.training.material import Material, gather, weighted_lexicon
-from recipes.training.network import train_network
+from recipes.training.network import train_mmi, train_network
 from recipes.training.sets import build_sets, condition_shards
 from recipes.training.settings import States, Training
 from recipes.training.shards import Alignments, Shard, grouped, make_shards, projected, recorded, thinned, work_folder
@@ -141,29 +141,31 @@ class _Trainer:
     def _with_bottleneck(
         self, teacher: AcousticModel, alignments: Alignments
     ) -> tuple[AcousticModel, Alignments, list[Shard]]:
-        """The Gaussians are trained on a copy of the corpus that the network has not heard."""
+        """The Gaussians, and then MMI, are trained on copies of the corpus that the network has not heard."""
         recipe, settings, workers = self.recipe, self.recipe.bottleneck, self.workers
-        copies = [shard for seed in range(settings.copies) for shard in self._copy(1 + seed, _WARP)]
-        hidden, _ = train_network(workers, copies, alignments, teacher.hmms, settings)
-        narrow = projected(workers, self._copy(0, 0), hidden)
-        last = workers.step(
-            "LDA and MLLT", stages.discriminant_layer, narrow, alignments, teacher.hmms, 1, recipe.lda.size
-        )
+        seeds = range(1, 1 + settings.copies + settings.mmi_copies)
+        network = train_network(workers, self._copies(seeds[: settings.copies]), alignments, teacher.hmms, settings)
+        unwarped = self._copies([0], 0)
+        narrow = projected(workers, unwarped, network.layers())
+        shape = (teacher.hmms, 1, recipe.lda.size)
+        last = workers.step("LDA and MLLT", stages.discriminant_layer, narrow, alignments, *shape)
         features = projected(workers, narrow, [last])
         trained = self._triphones(features, alignments, recipe.model)
-        layers = (*hidden[:-1], Layer(hidden[-1].weights @ last.weights, last.bias))
-        return AcousticModel(settings.front_end, self.phones, *trained[:2], layers), alignments, features
+        model = AcousticModel(settings.front_end, self.phones, *trained[:2], network.layers(last))
+        if not settings.mmi_copies:
+            return model, alignments, features
+        model = train_mmi(workers, self._copies(seeds[settings.copies :]), alignments, network, last, model, settings)
+        return model, alignments, projected(workers, unwarped, model.projection)
 
     def _cepstra(self, front_end: FrontEnd) -> list[Shard]:
         return make_shards(
             self.workers, "features", self.folder, recorded, [(own, front_end) for own in grouped(self.channels)]
         )
 
-    def _copy(self, seed: int, warp: float) -> list[Shard]:
-        how = (self.recipe.bottleneck.front_end, self.recipe.sounds, ("F0", *SIMULATED), warp, seed)
-        return make_shards(
-            self.workers, "simulate", self.folder, simulated, [(own, *how) for own in grouped(self.channels)]
-        )
+    def _copies(self, seeds: Sequence[int], warp: float = _WARP) -> list[Shard]:
+        how = (self.recipe.bottleneck.front_end, self.recipe.sounds, ("F0", *SIMULATED), warp)
+        tasks = [(own, *how, seed) for seed in seeds for own in grouped(self.channels)]
+        return make_shards(self.workers, "simulate", self.folder, simulated, tasks)
 
     def _align(self, shards: Sequence[Shard], trained: Trained) -> Alignments:
         return self.workers.step("alignments", passes.align, shards, self.channels, *trained[:2])

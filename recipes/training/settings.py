@@ -34,10 +34,11 @@ class Lda(Section):
 
 class Bottleneck(Section):
     front_end: FrontEnd = FrontEnd(bands=40, cepstra=40, low=100, high=7000, lifter=0, remove_noise=False)
-    copies: int = Field(4, ge=1, le=100, description="of the corpus under simulated conditions")
+    copies: int = Field(6, ge=1, le=100, description="of the corpus under simulated conditions")
     width: int = Field(384, ge=8, le=4096, description="of the hidden layers")
-    epochs: float = Field(4.0, gt=0, le=1000, description="over all the copies")
-    cycles: int = Field(2, ge=1, le=100, description="of so many epochs, the learning rate rising anew in each")
+    epochs: float = Field(5.0, gt=0, le=1000, description="over all the copies")
+    mmi_copies: int = Field(2, ge=0, le=100, description="more copies, for MMI of the network and the Gaussians")
+    mmi_epochs: float = Field(2.0, gt=0, le=1000, description="over all of those")
 
     @model_validator(mode="after")
     def _keeps_the_spectrum(self) -> Self:

@@ -13,7 +13,7 @@ import torch
 from numba import njit
 
 from recognizer.acoustics.mixtures import Mixtures, density_coefficients, powers, ranges
-from recognizer.devices import CPU
+from recognizer.devices import CPU, batch_size
 
 _WEIGHT_FLOOR = 1e-7
 _BATCH = 1_000_000  # numbers in memory at a time
@@ -62,9 +62,9 @@ def gaussian_posteriors(
     """The E step. Frame t of (frames, features) belongs to `states[t]` and counts `frame_weights[t]` times."""
     features = torch.as_tensor(features, dtype=torch.float32, device=device)
     weights = np.ones(len(states), np.float32) if frame_weights is None else frame_weights.astype(np.float32)
-    coefficients = density_coefficients(mixtures, device).transpose(1, 2)
+    coefficients = density_coefficients(mixtures, device)
     log_weights = torch.tensor(mixtures.weights, device=device).log()
-    for frames, real, codebooks in _blocks(mixtures, states, np.flatnonzero(weights)):
+    for frames, real, codebooks in _blocks(mixtures, states, np.flatnonzero(weights), batch_size(device, _BATCH, 32)):
         size = int(mixtures.sizes[codebooks[0]])
         gaussians = mixtures.first_gaussian[codebooks, None] + np.arange(size)
         rows, columns, entries, share = (
@@ -85,7 +85,7 @@ def gaussian_posteriors(
         yield Blocks(frames, gaussians, x, own, joint.mul_(share[..., None] / total), log_likelihood)
 
 
-def _blocks(mixtures: Mixtures, states: np.ndarray, frames: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def _blocks(mixtures: Mixtures, states: np.ndarray, frames: np.ndarray, room: int) -> Iterator[tuple[np.ndarray, ...]]:
     """Batches of blocks whose codebooks have one size: their frames, which of those are real, and their codebooks."""
     rank = np.argsort(np.argsort(mixtures.codebooks, kind="stable")).astype(np.min_scalar_type(mixtures.states))
     frames = frames[np.argsort(rank[states[frames]], kind="stable")]
@@ -97,7 +97,7 @@ def _blocks(mixtures: Mixtures, states: np.ndarray, frames: np.ndarray) -> Itera
         blocks = -(-counts[codebooks] // length)
         owners = codebooks.repeat(blocks)
         starts = (ends - counts)[owners] + length * ranges(np.zeros_like(blocks), blocks)
-        batch = max(_BATCH // (length * size + 100 * (length + size)), 1)
+        batch = max(room // (length * size + 100 * (length + size)), 1)
         for first in range(0, len(owners), batch):
             own = owners[first : first + batch]
             places = starts[first : first + batch, None] + np.arange(length)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recognizer.devices import CPU
+from recognizer.devices import CPU, batch_size
 
 _NEGLIGIBLE = -44.0  # log2 density below a codebook's best; a floor here keeps denormal numbers away
 _BATCH, _GROUP = 512, 768  # frames and Gaussians at a time: few enough to stay in the processor's cache
@@ -78,12 +78,16 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 def density_coefficients(mixtures: Mixtures, device: torch.device) -> torch.Tensor:
-    """(streams, 1 + 2 width, gaussians): `powers(x) @ this` is each Gaussian's ln density."""
+    """(streams, gaussians, 1 + 2 width): the product of a row with `powers(x)` is that Gaussian's ln density."""
     means, variances = (
         torch.tensor(a, dtype=torch.float32, device=device) for a in (mixtures.means, mixtures.variances)
     )
+    return coefficients_of(means, variances)
+
+
+def coefficients_of(means: torch.Tensor, variances: torch.Tensor) -> torch.Tensor:
     constant = -0.5 * (torch.log(2 * torch.pi * variances) + means.square() / variances).sum(2, keepdim=True)
-    return torch.cat([constant, means / variances, -0.5 / variances], 2).transpose(1, 2)
+    return torch.cat([constant, means / variances, -0.5 / variances], 2)
 
 
 def powers(features: torch.Tensor, streams: int) -> torch.Tensor:
@@ -109,7 +113,7 @@ class Scorer:
         self._coefficients = self._grouped_coefficients(mixtures)
 
     def _grouped_coefficients(self, mixtures: Mixtures) -> list[torch.Tensor]:
-        coefficients = density_coefficients(mixtures, self.device).transpose(1, 2) / _LN2  # exp2 is faster than exp
+        coefficients = density_coefficients(mixtures, self.device) / _LN2  # exp2 is faster than exp
         grouped = [coefficients.index_select(1, group.gaussians) for group in self._groups]
         for own, group in zip(grouped, self._groups, strict=True):
             if group.weights.shape[3] == 1:  # weights that no other state shares can join their Gaussians
@@ -125,10 +129,11 @@ class Scorer:
     def __call__(self, features: torch.Tensor | np.ndarray) -> torch.Tensor:
         features = torch.as_tensor(features, dtype=torch.float32, device=self.device)
         scores = features.new_empty(len(features), self.states)
-        for first in range(0, len(features), _BATCH):
-            x = powers(features[first : first + _BATCH], self.streams)
+        batch = batch_size(self.device, _BATCH, 8 * self.streams * max(len(group.gaussians) for group in self._groups))
+        for first in range(0, len(features), batch):
+            x = powers(features[first : first + batch], self.streams)
             for group, coefficients in zip(self._groups, self._coefficients, strict=True):
-                scores[first : first + _BATCH, group.states] = _mix(x @ coefficients, group.weights)
+                scores[first : first + batch, group.states] = _mix(x @ coefficients, group.weights)
         return scores
 
 
@@ -139,6 +144,7 @@ def _groups(mixtures: Mixtures, device: torch.device) -> Iterator[_Group]:
     for size, count in sorted(set(zip(mixtures.sizes.tolist(), members.tolist(), strict=True))):
         alike = np.flatnonzero((mixtures.sizes == size) & (members == count) & (count > 0))
         together = 1 if count > 8 else max(_GROUP // size, 1)  # a codebook with many states is work enough alone
+        together = batch_size(device, together, 8 * len(mixtures.means) * size * _BATCH)
         for codebooks in (alike[first : first + together] for first in range(0, len(alike), together)):
             gaussians = np.arange(size)[:, None] + mixtures.first_gaussian[codebooks]
             states = by_codebook[first_member[codebooks, None] + np.arange(count)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from recognizer.devices import batch_size
 from recognizer.front_end.spectra import difference
 
 _BATCH = 2000  # frames
@@ -52,8 +53,9 @@ def project(cepstra: torch.Tensor, layers: Sequence[Layer]) -> torch.Tensor:
         [torch.as_tensor(array, device=cepstra.device) for array in (layer.bias, layer.weights)] for layer in layers
     ]
     frames, batches = padded(cepstra, reach), []
-    for first in range(0, len(cepstra), _BATCH):
-        x = frames[first : first + _BATCH + 2 * reach]
+    batch = batch_size(cepstra.device, _BATCH, 8 * max(len(layer.weights) for layer in layers))
+    for first in range(0, len(cepstra), batch):
+        x = frames[first : first + batch + 2 * reach]
         for layer, (bias, weights) in zip(layers, maps, strict=True):
             y = torch.addmm(bias, splice(x, layer.taps, layer.step), weights)
             y = y if layer is layers[-1] else y.relu_()

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import torch
 
-from recognizer.audio import RATE
-from recognizer.devices import CPU
+from recognizer.audio import BLOCK, RATE
+from recognizer.devices import CPU, batch_size
 
 FRAME_RATE = 100
 HOP = RATE // FRAME_RATE
@@ -32,13 +32,14 @@ def power_spectra(
         spectrum = torch.fft.rfft(frames * taper, size)
         return spectrum.real.square() + spectrum.imag.square()
 
-    span = 1 + (_BATCH - 1) * HOP + window
+    batch = min(batch_size(device, _BATCH, 32 * size), BLOCK // HOP)
+    span = 1 + (batch - 1) * HOP + window
     pending = np.zeros(1, np.float32)  # pre-emphasis needs the sample before a frame
     for block in blocks:
         pending = np.concatenate([pending, block], dtype=np.float32)
         while len(pending) >= span:
             yield transform(pending[:span])
-            pending = pending[_BATCH * HOP :]
+            pending = pending[batch * HOP :]
     if frames := (len(pending) - 1) // HOP:
         yield transform(np.pad(pending, (0, window))[: 1 + (frames - 1) * HOP + window])
 

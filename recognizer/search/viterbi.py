@@ -11,6 +11,7 @@ import torch
 from numba import njit
 
 from recognizer.acoustics.hmms import Hmms
+from recognizer.devices import batch_size
 from recognizer.search.lexical_tree import BACKOFF, NO_WORD
 from recognizer.search.network import Network
 from recognizer.search.scalars import float32
@@ -67,7 +68,7 @@ def emissions_of(scores: torch.Tensor, hmms: Hmms) -> np.ndarray:
     The best state of each frame scores 0.
     """
     stay = torch.as_tensor(hmms.stay, device=scores.device)
-    for frames in scores.split(64):
+    for frames in scores.split(batch_size(scores.device, 64, 4 * len(stay))):
         frames.add_(stay).sub_(frames.amax(1, keepdim=True))
     return scores.cpu().numpy()
 

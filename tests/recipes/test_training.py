@@ -46,7 +46,7 @@ def test_a_system_from_a_flat_start_recognises_unseen_speech(lab, tmp_path):
         ("limsi-1996", {}),
         ("byblos", {"model.gaussians": 32}),
         ("byblos", {"model.gaussians": 32, "tied_weights.speakers": "averaged"}),
-        ("broadcast", {"bottleneck.width": 32, "bottleneck.copies": 2, "bottleneck.epochs": 25}),
+        ("broadcast", {"bottleneck.width": 32, "bottleneck.copies": 2, "bottleneck.epochs": 12}),
     ],
 )
 def test_each_recipe_trains_a_working_system(lab, tmp_path, recipe, changes):

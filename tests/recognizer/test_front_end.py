@@ -51,12 +51,15 @@ def test_a_linear_projection_sees_the_neighbouring_frames():
     assert torch.equal(projected, (frames[:, 0] - 2).clamp(min=0) + 10 * (frames[:, 0] + 2).clamp(max=4999) + 1)
 
 
-def test_the_stored_layers_compute_what_the_network_was_trained_on():
+def test_the_stored_layers_compute_what_the_network_was_trained_on(monkeypatch):
+    monkeypatch.setattr("recognizer.training.bottleneck.fast_type", lambda _: torch.float32)
     torch.manual_seed(0)
-    network, cepstra = Network(8, 16, 5, 7), torch.randn(2 * REACH + 31, 8)
+    network, cepstra = Network(8, 16), torch.randn(2 * REACH + 31, 8)
     for _ in range(30):
         network(2 * torch.randn(2, 2 * REACH + 31, 8) + 1)
     with torch.no_grad():
-        trained = network.eval()((cepstra @ dct_matrix(8, 8).T)[None])
-        stored = network.output(project(cepstra, network.layers())[REACH:-REACH:3])
-    assert stored.numpy() == pytest.approx(trained.numpy(), abs=0.01)
+        trained = network.eval()((cepstra @ dct_matrix(8, 8).T)[None])[0]
+    assert project(cepstra, network.layers())[REACH:-REACH:3].numpy() == pytest.approx(trained.numpy(), abs=0.01)
+    last = Layer(torch.randn(64, 3).numpy(), np.ones(3, np.float32))
+    turned = project(cepstra, network.layers(last))[REACH:-REACH:3]
+    assert turned.numpy() == pytest.approx(trained.numpy() @ last.weights + 1, abs=0.05)
