@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import compress
+from operator import not_
 from os import PathLike
 
 from recipes.engine.workers import Workers
@@ -11,16 +13,17 @@ from recipes.settings import System
 from recipes.stages import models
 from recipes.stages.analysis import Turn, find_segments
 from recipes.stages.jobs import Job, plan_jobs
+from recipes.stages.parts import Part, batches, parts_of
 from recipes.systems import load_system
 from recipes.transcripts import Heard, Transcript, Utterance, choose_words, lists_of, weights_of
-from recognizer.audio import recordings
+from recognizer.audio import duration, recordings
 from recognizer.rescoring import KnowledgeSource
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import read_pem
 from scoring.formats.uem import read_uem
 from segmenter import Segment
 
-_BATCH = 8  # recordings in memory at a time, for each worker
+_AHEAD = 32  # recordings that are segmented at a time, for each worker
 
 
 @dataclass(frozen=True)
@@ -72,43 +75,75 @@ def transcribe_jobs(
             f"rescoring.weights.others names {', '.join(sorted(unknown))}, but no such source is plugged in"
         )
     models.check_files(system.models)
-    transcript = Transcript()
+    transcript, so_far = Transcript(), Transcript()  # the second is of the recording that is under way
 
     def fail(job: Job, error: Exception) -> None:
         if not keep_going:
             raise error
         transcript.failures[job.recording] = error
 
-    recognise = import_module(f"recipes.recognisers.{system.recogniser}").recognise
-    for first in range(0, len(jobs), _BATCH * workers.jobs):
-        batch = list(find_turns(jobs[first : first + _BATCH * workers.jobs], system, workers, plugins, fail))
-        for (job, turns), recognised in zip(batch, recognise(batch, system, workers), strict=True):
-            if error := recognised if isinstance(recognised, Exception) else job.overrun(recognised.duration):
-                fail(job, error)
+    parts = (part for found in find_turns(jobs, system, workers, plugins, fail) for part in parts_of(*found))
+    for batch in batches(parts, workers.jobs):
+        for job, last, heard in _transcribe_parts(batch, system, workers, plugins, keep_lists):
+            if isinstance(heard, Exception):
+                fail(job, heard)
+                so_far = Transcript()
                 continue
-            transcript.recordings.append((job.recording, job.channel))
-            transcript.seconds += recognised.duration
-            for turn, pieces in zip(turns, recognised.turns, strict=True):
-                utterance = _utterance(job, turn.until(recognised.duration), pieces, system, plugins)
-                transcript.utterances.append(utterance if keep_lists else utterance._replace(pieces=()))
+            so_far.extend(heard)
+            if last:
+                transcript.extend(so_far)
+                transcript.recordings.append((job.recording, job.channel))
+                so_far = Transcript()
     return transcript
 
 
 def find_turns(
     jobs: Sequence[Job], system: System, workers: Workers, plugins: Plugins, fail: Callable[[Job, Exception], None]
-) -> Iterator[tuple[Job, list[Turn]]]:
-    """Each job's speech: as given, or as the segmenter finds it."""
-    unknown = [job for job in jobs if job.partitions is None and system.segment]
-    tasks = [(job.source, system.segmenter, workers.device) for job in unknown]
-    found = iter(list(workers.map("segment", find_segments, tasks, keep_going=True)))
-    for job in jobs:
-        if job.partitions is not None:
-            yield job, job.within_regions(job.given_turns())
-        elif isinstance(segments := next(found) if system.segment else [Segment(0, float("inf"), "speech")], Exception):
-            fail(job, segments)
-        else:
-            segments = plugins.segments(job, segments) if plugins.segments else segments
-            yield job, job.within_regions(Turn(segment) for segment in segments if segment.is_speech)
+) -> Iterator[tuple[Job, list[Turn], float]]:
+    """Each job's speech, as given or as the segmenter finds it, and the length of its recording."""
+    for first in range(0, len(jobs), _AHEAD * workers.jobs):
+        some = jobs[first : first + _AHEAD * workers.jobs]
+        unknown = [job.partitions is None and system.segment for job in some]
+        tasks = [(job.source, system.segmenter, workers.device) for job in compress(some, unknown)]
+        segmented = iter(list(workers.map("segment", find_segments, tasks, keep_going=True)))
+        paths = [(job.source.path,) for job in compress(some, map(not_, unknown))]
+        measured = iter(list(workers.map("measure", duration, paths, keep_going=True)))
+        for job, is_unknown in zip(some, unknown, strict=True):
+            found = next(segmented if is_unknown else measured)
+            if isinstance(found, Exception):
+                fail(job, found)
+            elif is_unknown:
+                yield job, _speech(job, found, plugins), found[-1].end if found else 0.0
+            elif job.partitions is None:
+                yield job, _speech(job, [Segment(0, float("inf"), "speech")], plugins), found
+            elif error := job.overrun(found):
+                fail(job, error)
+            else:
+                yield job, job.within_regions(job.given_turns()), found
+
+
+def _speech(job: Job, segments: list[Segment], plugins: Plugins) -> list[Turn]:
+    segments = plugins.segments(job, segments) if plugins.segments else segments
+    return job.within_regions(Turn(segment) for segment in segments if segment.is_speech)
+
+
+def _transcribe_parts(
+    parts: Sequence[Part], system: System, workers: Workers, plugins: Plugins, keep_lists: bool
+) -> Iterator[tuple[Job, bool, Transcript | Exception]]:
+    """For each part: its job, whether it ends that, and its words."""
+    recognise = import_module(f"recipes.recognisers.{system.recogniser}").recognise
+    results = recognise([part.local() for part in parts if not part.error], system, workers)
+    for part in parts:
+        if isinstance(recognised := part.error or next(results), Exception):
+            yield part.job, part.last, recognised
+            continue
+        heard = Transcript(seconds=recognised.duration)
+        for turn, pieces in zip(part.turns, recognised.turns, strict=True):
+            pieces = [piece.shifted(part.origin) for piece in pieces] if part.origin else pieces
+            if audible := turn.within(0, part.origin + recognised.duration):
+                utterance = _utterance(part.job, audible, pieces, system, plugins)
+                heard.utterances.append(utterance if keep_lists else utterance._replace(pieces=()))
+        yield part.job, part.last, heard
 
 
 def _utterance(job: Job, turn: Turn, pieces: list[Heard], system: System, plugins: Plugins) -> Utterance:

@@ -31,6 +31,10 @@ class Heard(NamedTuple):
     def graph_words(self) -> Sequence[str]:
         return self.vocabulary or language_model(self.first_pass).words
 
+    def shifted(self, seconds: float) -> "Heard":
+        lists = [one.shifted(seconds) for one in self.lists]
+        return self._replace(start=round(self.start + seconds, 2), lists=lists)
+
 
 class Utterance(NamedTuple):
     """One turn and its words."""
@@ -49,6 +53,10 @@ class Transcript:
     seconds: float = 0.0  # of audio in them
     utterances: list[Utterance] = field(default_factory=list, repr=False)
     failures: dict[str, Exception] = field(default_factory=dict)  # by recording
+
+    def extend(self, later: "Transcript") -> None:
+        self.seconds += later.seconds
+        self.utterances += later.utterances
 
     @property
     def words(self) -> list[Word]:

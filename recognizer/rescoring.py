@@ -53,6 +53,10 @@ class NBest:
                 raise ValueError(f"the knowledge source {name!r} must give one number for each hypothesis")
         return replace(self, scores=self.scores | {name: scores.clip(-1e9, 1e9) for name, scores in added.items()})
 
+    def shifted(self, seconds: float) -> "NBest":
+        moved = [t._replace(start=round(t.start + seconds, 2), end=round(t.end + seconds, 2)) for t in self.tokens]
+        return replace(self, tokens=moved)
+
     def totals(self, weights: Mapping[str, float]) -> np.ndarray:
         return np.sum([weight * self.scores[name] for name, weight in weights.items() if weight], axis=0)
 

@@ -33,3 +33,28 @@ def hub4():
         return subprocess.run(command, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture(params=["pretended", "cuda"])
+def gpu(request, monkeypatch):
+    """Workers on a GPU. The test fails if they did nothing there."""
+    import torch
+
+    from recipes.engine import workers as engine
+    from tests.pretend_gpu import DEVICE, Pretending, pretending
+
+    if request.param == "cuda":
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA GPU")
+        torch.cuda.reset_peak_memory_stats()
+        held = torch.cuda.memory_allocated()
+        yield engine.Workers(device="cuda")
+        assert torch.cuda.max_memory_allocated() > held
+        return
+    workers, before, timed = engine.Workers(1, "cpu"), Pretending.operations, engine._timed
+    workers.device = DEVICE.type
+    monkeypatch.setattr(engine, "_timed", lambda *task: pretending()(timed)(*task))
+    monkeypatch.setattr("recognizer.devices._thread_memory", lambda _: 2**26)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda *_, **__: False)
+    yield workers
+    assert Pretending.operations > before

@@ -8,7 +8,7 @@ from recipes.recognisers import Recognised
 from recipes.settings import System
 from recipes.settings.sections import Model
 from recipes.stages import models, vocabulary
-from recipes.stages.analysis import Analysis, Piece, Turn, analyse
+from recipes.stages.analysis import Analysis, Piece, Turn, analyse, projected
 from recipes.stages.decoding import Adapted, Decoded, adapt, decode, likeliest
 from recipes.stages.jobs import Job
 from recipes.stages.listing import CrossWord, list_hypotheses
@@ -33,7 +33,7 @@ def recognise(
     jobs: Sequence[tuple[Job, list[Turn]]], system: System, workers: Workers
 ) -> Iterator[Recognised | Exception]:
     analyses = analyse_jobs(jobs, system, workers)
-    items = items_of(jobs, analyses, system)
+    items = with_features(items_of(jobs, analyses, system), workers)
     for sources in dict.fromkeys(item.sources for item in items):
         vocabulary.report_guesses(*vocabulary.network(sources)[1])
     decoded = search_items(items, system, workers)
@@ -93,6 +93,14 @@ def items_of(
 
     return [
         item(job, piece) for job, found in enumerate(analyses) if isinstance(found, Analysis) for piece in found.pieces
+    ]
+
+
+def with_features(items: Sequence[Item], workers: Workers) -> list[Item]:
+    tasks = [(item.piece.features, item.sources.acoustic, workers.device) for item in items]
+    return [
+        item._replace(piece=item.piece._replace(features=features))
+        for item, features in zip(items, workers.map("project", projected, tasks), strict=True)
     ]
 
 

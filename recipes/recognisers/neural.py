@@ -143,7 +143,7 @@ def adapted(
         pools: dict[object, list[int]] = {}
         for number, (job, turn, piece) in enumerate(pieces):
             key = {"speaker": turn.cluster, "segment": piece.turn, "condition": turn.cluster[1]}
-            pools.setdefault((job.recording, job.channel, key[system.adaptation.pool]), []).append(number)
+            pools.setdefault((id(job), key[system.adaptation.pool]), []).append(number)
         fits = [([states[n] for n in pool], None, network, system.neural.prior) for pool in pools.values()]
         for pool, transform in zip(pools.values(), workers.map("adapt", adapt_pool, fits), strict=True):
             for number in pool:

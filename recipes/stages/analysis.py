@@ -13,7 +13,7 @@ from recipes.settings.sections import Model
 from recipes.stages import models
 from recipes.stages.sources import Source
 from recognizer.front_end.features import FrontEnd
-from recognizer.front_end.projection import Layer, project
+from recognizer.front_end.projection import project
 from recognizer.front_end.spectra import FRAME_RATE, HOP
 from segmenter import Segment
 
@@ -29,8 +29,14 @@ class Turn(NamedTuple):
         """One voice in one setting."""
         return self.segment.speaker or "", self.condition or self.segment.kind
 
-    def until(self, end: float) -> "Turn":
-        return self._replace(segment=replace(self.segment, end=min(self.segment.end, end)))
+    def within(self, low: float, high: float) -> "Turn | None":
+        """The part of it between these times, if there is one."""
+        start, end = max(low, self.segment.start), min(high, self.segment.end)
+        return self._replace(segment=replace(self.segment, start=start, end=end)) if start < end else None
+
+    def shifted(self, seconds: float) -> "Turn":
+        segment = self.segment
+        return self._replace(segment=replace(segment, start=segment.start + seconds, end=segment.end + seconds))
 
 
 class Piece(NamedTuple):
@@ -38,7 +44,7 @@ class Piece(NamedTuple):
 
     turn: int
     start: float  # seconds into the recording
-    features: np.ndarray  # (frames, features)
+    features: np.ndarray  # (frames, features); cepstra until they are projected
 
 
 class Analysis(NamedTuple):
@@ -64,11 +70,15 @@ def analyse(
             if acoustics[number] == acoustic and last - first >= _FEWEST_FRAMES and energies[first:last].any():
                 found.append((number, first, energies[first:last]))
         stretches, clusters = [stretch for *_, stretch in found], [turns[number].cluster for number, *_ in found]
-        normalised = normalised_features(stretches, clusters, model.front_end, model.projection, device)
+        normalised = normalised_cepstra(stretches, clusters, model.front_end)
         for (number, first, stretch), features in zip(found, normalised, strict=True):
             for low, high in pairwise([0, *cuts(stretch, *chopping), len(stretch)]):
                 pieces.append(Piece(number, (first + low) / FRAME_RATE, features[low:high]))
     return Analysis(sorted(pieces, key=lambda piece: piece[:2]), frames / FRAME_RATE)
+
+
+def projected(cepstra: np.ndarray, acoustic: Model, device: str) -> np.ndarray:
+    return project(torch.tensor(cepstra, device=device), models.acoustic_model(acoustic).projection).cpu().numpy()
 
 
 def band_energies(source: Source, front_end: FrontEnd, device: str) -> np.ndarray:
@@ -77,14 +87,10 @@ def band_energies(source: Source, front_end: FrontEnd, device: str) -> np.ndarra
     return np.concatenate([np.zeros((0, front_end.bands), np.float32), *spectra])
 
 
-def normalised_features(
-    stretches: Sequence[np.ndarray],
-    clusters: Sequence[Hashable],
-    front_end: FrontEnd,
-    projection: Sequence[Layer] | None,
-    device: str,
+def normalised_cepstra(
+    stretches: Sequence[np.ndarray], clusters: Sequence[Hashable], front_end: FrontEnd
 ) -> list[np.ndarray]:
-    """The features of each stretch of band energies, those of a cluster normalised together. None leaves cepstra."""
+    """Of each stretch of band energies, those of a cluster normalised together."""
     members: dict[Hashable, list[int]] = {}
     for number, cluster in enumerate(clusters):
         if len(stretches[number]):
@@ -92,9 +98,7 @@ def normalised_features(
     features = [stretch[:, : front_end.cepstra] for stretch in stretches]
     for own in members.values():
         for number, cepstra in zip(own, front_end.normalised_cepstra([stretches[n] for n in own]), strict=True):
-            features[number] = (
-                (cepstra if projection is None else project(cepstra.to(device), projection)).cpu().numpy()
-            )
+            features[number] = cepstra.numpy()
     return features
 
 

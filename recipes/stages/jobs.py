@@ -1,7 +1,7 @@
 """Match audio files with the turns or regions that a PEM, STM or UEM file gives for them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from recipes.stages.analysis import Turn
@@ -38,12 +38,7 @@ class Job:
                 spans[-1][1] = max(spans[-1][1], region.end)
             else:
                 spans.append([region.start, region.end])
-        parts = [
-            turn._replace(segment=replace(turn.segment, start=start, end=end))
-            for turn in turns
-            for low, high in spans
-            if (start := max(low, turn.segment.start)) < (end := min(high, turn.segment.end))
-        ]
+        parts = [part for turn in turns for low, high in spans if (part := turn.within(low, high))]
         return sorted(dict.fromkeys(parts), key=lambda turn: (turn.segment.start, turn.segment.end, turn.cluster))
 
     def overrun(self, duration: float) -> InputError | None:

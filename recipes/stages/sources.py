@@ -1,7 +1,7 @@
 """What is listened to: one channel of a recording, as it is or under a simulated condition."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -24,17 +24,25 @@ class Source:
     path: Path
     channel: int | None = None  # from 0; None mixes them
     simulation: Simulation | None = None
+    samples: np.ndarray | None = field(default=None, compare=False, repr=False)  # a part, to be heard instead of all
 
     def blocks(self) -> Iterator[np.ndarray]:
-        if self.simulation is None:
-            yield from read_blocks(self.path, self.channel)
-            return
-        sources = Sources.from_folders(**self.simulation.folders)
-        cuts = [round(cut * RATE) for cut in self.simulation.cuts]
-        for number, stretch in enumerate(_stretches(read_blocks(self.path, self.channel), cuts)):
-            with untimed():
-                samples = simulate(stretch, self.simulation.condition, sources, f"{self.simulation.seed} {number}")
-            yield from (samples[first : first + BLOCK] for first in range(0, len(samples), BLOCK))
+        if self.samples is not None:
+            return _in_blocks(self.samples)
+        blocks = read_blocks(self.path, self.channel)
+        return blocks if self.simulation is None else _simulated(blocks, self.simulation)
+
+
+def _in_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
+    return (samples[first : first + BLOCK] for first in range(0, len(samples), BLOCK))
+
+
+def _simulated(blocks: Iterable[np.ndarray], simulation: Simulation) -> Iterator[np.ndarray]:
+    sources = Sources.from_folders(**simulation.folders)
+    for number, stretch in enumerate(_stretches(blocks, [round(cut * RATE) for cut in simulation.cuts])):
+        with untimed():
+            samples = simulate(stretch, simulation.condition, sources, f"{simulation.seed} {number}")
+        yield from _in_blocks(samples)
 
 
 def _stretches(blocks: Iterable[np.ndarray], cuts: list[int]) -> Iterator[np.ndarray]:

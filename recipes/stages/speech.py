@@ -9,7 +9,7 @@ import torch
 
 from recipes.settings.sections import Model
 from recipes.stages import models
-from recipes.stages.analysis import band_energies, normalised_features
+from recipes.stages.analysis import band_energies, normalised_cepstra, projected
 from recipes.stages.sources import Source
 from recognizer.corpus import channel_numbers, condition_of, overrun
 from recognizer.front_end.spectra import FRAME_RATE
@@ -58,7 +58,8 @@ def turn_features(speech: Speech, acoustic: Model, device: str) -> list[np.ndarr
     energies = band_energies(speech.source, model.front_end, device)
     stretches = [energies[span] for span in speech.spans(len(energies))]
     clusters = [(turn.speaker, condition_of(turn)) for turn in speech.turns]
-    return normalised_features(stretches, clusters, model.front_end, model.projection, device)
+    normalised = normalised_cepstra(stretches, clusters, model.front_end)
+    return [projected(cepstra, acoustic, device) if len(cepstra) else cepstra for cepstra in normalised]
 
 
 def align_speech(speech: Speech, acoustic: Model, device: str) -> list[Alignment | None]:

@@ -10,7 +10,7 @@ import torch
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import key_of
 from recipes.engine.workers import Workers
-from recipes.stages.analysis import band_energies, normalised_features
+from recipes.stages.analysis import band_energies, normalised_cepstra
 from recipes.stages.speech import Speech
 from recognizer.corpus import condition_of
 from recognizer.front_end.features import FrontEnd
@@ -89,7 +89,7 @@ def recorded(channels: Sequence[tuple[int, Speech]], front_end: FrontEnd, device
         energies = band_energies(speech.source, front_end, device)
         stretches = [energies[span] for span in speech.spans(len(energies))]
         clusters = [f"{number} {turn.speaker} {condition_of(turn)}" for turn in speech.turns]
-        for turn, cepstra in enumerate(normalised_features(stretches, clusters, front_end, None, device)):
+        for turn, cepstra in enumerate(normalised_cepstra(stretches, clusters, front_end)):
             yield Take((number, turn), 0, 0, clusters[turn], condition_of(speech.turns[turn])), cepstra
 
 

@@ -9,7 +9,7 @@ from functools import reduce
 import torch
 from torch.nn.functional import pad
 
-from segmenter.features.windows import BATCH, band_sums, centred_spectra, excerpt, ripple_of
+from segmenter.features.windows import band_sums, centred_spectra, excerpt, ripple_of, steps_at_a_time
 from segmenter.segments import STEP
 
 WINDOW = 1600  # samples, so bins are 10 Hz apart
@@ -19,6 +19,7 @@ _BAND_EDGES = (40, 280, 760, 1720, 3640)  # Hz
 _RECURRENCE_BINS = ((4, 40), (40, 140), (140, 364))
 _CONTEXT = 8  # frames
 _RECALL = 30  # steps, either way, within which a note is looked for again
+_MOST_COMPARED = 2000  # steps, each with each
 
 
 def tone_cues(samples: torch.Tensor, levels: torch.Tensor) -> torch.Tensor:
@@ -26,7 +27,7 @@ def tone_cues(samples: torch.Tensor, levels: torch.Tensor) -> torch.Tensor:
     levels = pad(levels[None], (_CONTEXT // 2, _CONTEXT // 2), "replicate")[0].repeat_interleave(2)
     cues, ripples = [], []
     for batch, power in enumerate(centred_spectra(samples, WINDOW, STEP // 2, _BINS, _CONTEXT)):
-        relative = power.div_(levels[2 * BATCH * batch :][: len(power), None]).add_(2e-8)
+        relative = power.div_(levels[2 * steps_at_a_time(samples.device) * batch :][: len(power), None]).add_(2e-8)
         ripple = ripple_of(relative.log(), _ENVELOPE_CEPSTRA).clamp_(min=-1.5)
         ripple = (ripple[:-1] + ripple[1:]).mul_(0.5).sub_(0.1)  # near 0 in noise
         cues.append(_persistence(relative[:-1] + relative[1:], ripple))
@@ -59,9 +60,9 @@ def _recurrence(ripple: torch.Tensor) -> torch.Tensor:
     """
     lags = torch.arange(-_RECALL, _RECALL + 1, device=ripple.device).abs()
     far, farthest = (lags >= 6).float(), (lags >= 20).float()
-    batches = []
-    for start in range(0, len(ripple), BATCH):
-        near = excerpt(ripple, start - _RECALL, min(start + BATCH, len(ripple)) + _RECALL)
+    batches, steps = [], min(steps_at_a_time(ripple.device), _MOST_COMPARED)
+    for start in range(0, len(ripple), steps):
+        near = excerpt(ripple, start - _RECALL, min(start + steps, len(ripple)) + _RECALL)
         cues = []
         for low, high in _RECURRENCE_BINS:
             band = near[:, low:high]

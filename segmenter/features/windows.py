@@ -7,11 +7,16 @@ import torch
 from torch.nn.functional import max_pool1d, pad
 
 from recognizer.audio import RATE
+from recognizer.devices import batch_size
 from recognizer.front_end.spectra import dct_matrix
 from segmenter.segments import STEP
 
-BATCH = 200  # steps at a time: few enough to stay in the processor's cache
 TINY = 1e-20
+_BATCH = 200  # steps: few enough to stay in the processor's cache
+
+
+def steps_at_a_time(device: torch.device) -> int:
+    return batch_size(device, _BATCH, 100 * STEP)
 
 
 def excerpt(x: torch.Tensor, start: int, stop: int) -> torch.Tensor:
@@ -24,8 +29,9 @@ def centred_spectra(samples: torch.Tensor, window: int, hop: int, bins: int, con
     """Batches of the lowest `bins` of power spectra, centred on each hop, with `context` more frames at both ends."""
     taper = torch.hann_window(window, device=samples.device)
     margin = context * hop + (window - hop) // 2
-    for start in range(0, len(samples), BATCH * STEP):
-        piece = excerpt(samples, start - margin, min(start + BATCH * STEP, len(samples)) + margin)
+    batch = steps_at_a_time(samples.device) * STEP
+    for start in range(0, len(samples), batch):
+        piece = excerpt(samples, start - margin, min(start + batch, len(samples)) + margin)
         squares = torch.view_as_real(torch.fft.rfft(piece.unfold(0, window, hop) * taper)[:, :bins]).square_()
         yield squares[..., 0] + squares[..., 1]
 
@@ -34,9 +40,8 @@ def centred_spectra(samples: torch.Tensor, window: int, hop: int, bins: int, con
 def band_sums(edges: tuple[int, ...], window: int, bins: int, device: torch.device) -> torch.Tensor:
     """(bins, bands): adds up the bins between each two edges, which are in Hz."""
     hertz, corners = torch.arange(bins) * RATE / window, torch.tensor(edges)[:, None]
-    return (
-        ((hertz >= corners[:-1]) & (hertz < corners[1:])).float().to(device).T
-    )  # by columns, 4 times as fast to apply
+    inside = (hertz >= corners[:-1]) & (hertz < corners[1:])
+    return inside.float().to(device).T  # laid out by columns, it is 4 times as fast to apply
 
 
 def ripple_of(log_spectra: torch.Tensor, cepstra: int) -> torch.Tensor:

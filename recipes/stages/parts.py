@@ -1,0 +1,86 @@
+"""A long recording is recognised in parts of about twenty minutes, so that memory does not grow with its length."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from recipes.stages.analysis import Turn
+from recipes.stages.jobs import Job
+from recognizer.front_end.spectra import FRAME_RATE, HOP
+from scoring.files import InputError
+
+LONGEST = 1260.0  # seconds
+_SEAM_CHOICE = 0.1  # a part ends within this last share of them
+_QUIET_SPAN = 20  # frames
+_PARTS_HELD = 3  # of long recordings; their samples are in memory
+_RECORDINGS_A_CORE = 32
+
+
+class Part(NamedTuple):
+    """All or some of a job. The times of its turns count from the start of the recording."""
+
+    job: Job
+    turns: list[Turn]
+    seconds: float
+    origin: float = 0.0
+    last: bool = True
+    error: Exception | None = None
+
+    def local(self) -> tuple[Job, list[Turn]]:
+        """As a recording of its own."""
+        return self.job, [turn.shifted(-self.origin) for turn in self.turns]
+
+
+def parts_of(job: Job, turns: Sequence[Turn], seconds: float) -> Iterator[Part]:
+    """A short recording is left for a worker to read. A long one is decoded here, once, as its parts are asked for."""
+    if seconds <= LONGEST:
+        yield Part(job, list(turns), seconds)
+        return
+    most, first, held = round(LONGEST * FRAME_RATE) * HOP, 0, list[np.ndarray]()
+
+    def part(samples: np.ndarray, last: bool) -> Part:
+        origin, end = first / FRAME_RATE, (first + len(samples) // HOP) / FRAME_RATE
+        inside = [own for turn in turns if (own := turn.within(origin, end))]
+        return Part(replace(job, source=replace(job.source, samples=samples)), inside, end - origin, origin, last)
+
+    try:
+        for block in job.source.blocks():
+            held.append(block)
+            while sum(map(len, held)) > most:
+                samples = np.concatenate(held)
+                seam = _seam(samples[:most].reshape(-1, HOP), first, turns)
+                held = [samples[seam * HOP :].copy()]
+                yield part(samples[: seam * HOP], False)
+                first += seam
+        yield part(np.concatenate(held), True)
+    except (InputError, OSError) as error:
+        yield Part(job, [], 0, error=error)
+
+
+def _seam(frames: np.ndarray, first: int, turns: Sequence[Turn]) -> int:
+    """The quietest of the last frames that is not inside a turn or, if all are, the quietest."""
+    choices = np.arange(round((1 - _SEAM_CHOICE) * len(frames)), len(frames))
+    power = uniform_filter1d(np.square(frames[choices]).sum(1, dtype=float), _QUIET_SPAN)
+    times, inside = (first + choices) / FRAME_RATE, np.zeros(len(choices), bool)
+    for turn in turns:
+        inside[slice(*np.searchsorted(times, [turn.segment.start + 0.005, turn.segment.end - 0.005]))] = True
+    return int(choices[np.lexsort((power, inside))[0]])
+
+
+def batches(parts: Iterable[Part], cores: int) -> Iterator[list[Part]]:
+    """As many parts as keep the cores busy: a part's length for each, but at most an hour of long recordings."""
+    batch: list[Part] = []
+    for part in parts:
+        batch.append(part)
+        if (
+            len(batch) >= _RECORDINGS_A_CORE * cores
+            or sum(own.seconds for own in batch) >= max(cores, _PARTS_HELD) * LONGEST
+            or sum(own.job.source.samples is not None for own in batch) >= _PARTS_HELD
+        ):
+            yield batch
+            batch.clear()  # so that its samples are freed before the next are read
+    if batch:
+        yield batch
