@@ -13,7 +13,6 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 DEVICE = torch.device("meta")
 aten = torch.ops.aten
-_MAY_MIX = {aten.copy_, aten._ctc_loss}
 _INDEXING = {aten.index, aten.index_put_, aten.index_put, aten._index_put_impl_}  # indices may be on the CPU
 
 
@@ -41,12 +40,15 @@ class Remote(torch.Tensor):
 
 
 def _perform(operation, arguments, options):
+    if operation.overloadpacket is aten.to:  # which reaches here whole in inference mode
+        with Pretending():
+            return operation.decompose(*arguments, **options)
     tensors = [leaf for leaf in tree_leaves((arguments, options)) if isinstance(leaf, torch.Tensor)]
     remote = [tensor for tensor in tensors if isinstance(tensor, Remote)]
     local = [tensor for tensor in tensors if not isinstance(tensor, Remote) and tensor.ndim]
     if operation.overloadpacket in _INDEXING and isinstance(arguments[0], Remote):
         local = [tensor for tensor in local if all(tensor is not index for index in arguments[1])]
-    if remote and local and operation.overloadpacket not in _MAY_MIX:
+    if remote and local and operation.overloadpacket is not aten.copy_:
         raise RuntimeError(f"{operation} was given tensors on two devices")
     stays = options["device"] == DEVICE if options.get("device") else bool(remote)
     if not stays and not remote:
