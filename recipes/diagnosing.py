@@ -22,7 +22,7 @@ from scoring.diagnostics import Diagnosis, Knowledge, Times, analyse, write_file
 from scoring.diagnostics.acoustics import FRAME_RATE
 from scoring.diagnostics.pairing import Timeline
 from scoring.diagnostics.phone_sets import Phone, common_phones, read_phone_map, read_phones, spelled
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, check_output
 from scoring.formats.ctm import Word, read_ctm
 from scoring.formats.stm import Turn
 from scoring.text.normalise import spoken_texts, spoken_words
@@ -53,9 +53,10 @@ def diagnose(
     """
     whole = None if Path(corpus).is_file() else read_corpus(corpus)
     if whole is None and not (ref_words and ref_phones and hyp_phones):
-        raise InputError(
-            "give the corpus's folder: an STM alone needs --ref-words, --ref-phones and --hyp-phones", corpus
-        )
+        cause = "give the corpus's folder: an STM alone needs --ref-words, --ref-phones and --hyp-phones"
+        raise InputError(cause, corpus)
+    if out is not None:
+        check_output(Path(out, "report.html"))
     reference = whole.folder / REFERENCE if whole else Path(corpus)
     result = scoring.score(
         reference, hypothesis, glm, normalise=normalise, formats=("stm", "ctm"), name=Path(hypothesis).name
@@ -66,8 +67,6 @@ def diagnose(
     chosen = load_system(system, settings)
     models.check_files(chosen.models)
     pronouncer = _pronouncer(chosen, table)
-    if out is not None:
-        Path(out).mkdir(parents=True, exist_ok=True)
 
     forced = f"forced alignment with {system if not isinstance(system, System) else 'the given system'}"
     given = {"Reference word times": ref_words, "Reference phones": ref_phones, "Hypothesis phones": hyp_phones}
@@ -75,9 +74,8 @@ def diagnose(
     notes["Frequencies"] = "the unigrams of the system's language model; a word that it lacks counts as its rarest"
     sources = find_sources(result, whole.folder) if whole else {}
     with workers or Workers() as pool:
-        envelopes = dict(
-            zip(sources, pool.map("envelopes", envelope_of, [(s,) for s in sources.values()]), strict=True)
-        )
+        found = pool.map("envelopes", envelope_of, [(source,) for source in sources.values()])
+        envelopes = dict(zip(sources, found, strict=True))
         if whole and not (ref_words and ref_phones):
             turns = _spoken(whole.spoken_turns) if normalise else whole.spoken_turns
             aligned = align_turns(turns, whole.audio, chosen, workers=pool, path=reference)

@@ -55,7 +55,10 @@ def write_report(
     heard: the envelopes of the audio, if they are already known.
     """
     results = [results] if isinstance(results, Result) else results
-    strips = {Path(file).stem: read_rttm(file) for file in segments} | (_strips(transcript) if transcript else {})
+    files = list(map(Path, segments))
+    distinct = len({file.stem for file in files}) == len(files)
+    strips = {file.stem if distinct else str(file): read_rttm(file) for file in files}
+    strips |= _strips(transcript) if transcript else {}
 
     def material(result: Result, given: Audio | None, copies: Path) -> Material:
         sources = {} if given is None else find_sources(result, given)
@@ -105,12 +108,12 @@ def _sources(result: Result, files: Iterable[Path]) -> dict[Channel, Source]:
     for recording, channel in dict.fromkeys((turn.recording, turn.channel) for turn in result.turns):
         sides.setdefault(recording.casefold(), []).append(Region(recording, channel, 0, 0))
     named = recordings(file for file in files if re.sub(r"\s", "_", file.stem).casefold() in sides)
-    return {
-        (side.recording, side.channel): Source(file.absolute(), numbers[side.channel.upper()])
-        for name, file in named.items()
-        for numbers in [channel_numbers(sides[name.casefold()], None)]
-        for side in sides[name.casefold()]
-    }
+    sources = {}
+    for name, file in named.items():
+        numbers = channel_numbers(sides[name.casefold()], None)
+        for side in sides[name.casefold()]:
+            sources[side.recording, side.channel] = Source(file.absolute(), numbers[side.channel.upper()])
+    return sources
 
 
 def envelope_of(source: Source) -> np.ndarray:

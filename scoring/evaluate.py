@@ -24,7 +24,6 @@ from scoring.collector import collector_paused
 from scoring.files import InputError, StrPath
 from scoring.formats.ctm import Word
 from scoring.formats.glm import Glm
-from scoring.formats.kaldi import read_kaldi
 from scoring.formats.marks import check_parentheses
 from scoring.formats.stm import IGNORE
 from scoring.formats.uem import Region, read_uem
@@ -85,13 +84,15 @@ def score(
         if uem is not None:
             _restrict(said, heard, read_uem(uem) if isinstance(uem, str | os.PathLike) else list(uem))
         # The words were sorted before they were mapped. To sort again could come between the halves of a split word.
-        paired = (
-            pair_words(said.words, heard, list) if said.format == "ctm" else pair_turns(said.stm.turns, heard, list)
-        )
+        if said.format == "ctm":
+            paired = pair_words(said.words, heard, list)
+        else:
+            paired = pair_turns(said.stm.turns, heard, list)
     rules = Rules(tags=tags, case_sensitive=case_sensitive, characters=characters, by_time=by_time)
     name = str(heard.path or "hypothesis") if name is None else name
     unit = "character" if characters else "word"
-    return Result(align(paired.pairs, rules), name, said.stm.labels, said.stm.categories, paired.missing, unit)
+    turns = align(paired.pairs, rules, heard.path)
+    return Result(turns, name, said.stm.labels, said.stm.categories, paired.missing, unit)
 
 
 def _prepare(side: Transcripts, role: str, mapper: Mapper, normalise: bool) -> None:
@@ -110,9 +111,8 @@ def _prepare(side: Transcripts, role: str, mapper: Mapper, normalise: bool) -> N
         mapped = [replace(t, text=IGNORE if t.ignored else text) for t, text in zip(turns, texts, strict=True)]
         side.stm = replace(side.stm, turns=mapped)
     else:
-        side.utterances = [
-            u if u.text is t else u._replace(text=t) for u, t in zip(side.utterances, texts, strict=True)
-        ]
+        both = zip(side.utterances, texts, strict=True)
+        side.utterances = [old if old.text is text else old._replace(text=text) for old, text in both]
     side.words = [new for word in words for new in mapper.word(word)]
 
 
@@ -120,7 +120,9 @@ def _pair_utterances(said: Transcripts, heard: Transcripts, speakers: StrPath | 
     speaker_of: Callable[[str], str] = speaker_in_id
     if speakers is not None:
         path = None if isinstance(speakers, Mapping) else speakers
-        table = speakers if isinstance(speakers, Mapping) else {u.id: u.text for u in read_kaldi(speakers)}
+        table = (
+            speakers if isinstance(speakers, Mapping) else {u.id: u.text for u in load(speakers, "kaldi").utterances}
+        )
         for name, _, _ in said.utterances:
             if not table.get(name):
                 raise InputError(f"no speaker is given for the utterance {name!r}", path)
@@ -150,6 +152,5 @@ def _restrict(said: Transcripts, heard: Transcripts, regions: list[Region]) -> N
     for side in (said, heard):
         side.words = [word for word in side.words if inside(word[:2], midpoint(word))]
     if not said.words and all(turn.ignored for turn in turns):
-        raise InputError(
-            "the UEM covers none of the reference; compare their recordings, channels and times", said.path
-        )
+        cause = "the UEM covers none of the reference; compare their recordings, channels and times"
+        raise InputError(cause, said.path)

@@ -1,12 +1,22 @@
-"""What every reader and writer shares: the error for bad input, text lines, and atomic output."""
+"""What every reader and writer shares: the error for bad input, text within limits, and atomic output."""
 
+import errno
+import io
 import os
+import re
 import secrets
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
+
+LARGEST_TEXT = 1 << 30  # bytes of a file that is read whole; a CTM has about 400,000 for an hour
+LONGEST_LINE = 1 << 24  # characters; a 10-hour turn has about 600,000
+_BLOCK = 1 << 18  # characters; no more than LONGEST_LINE
+_ENDLESS_FIELD = re.compile(r"(\S{200})\S{100,}")
 
 
 class InputError(ValueError):
@@ -14,23 +24,79 @@ class InputError(ValueError):
 
     def __init__(self, cause: str, path: StrPath | None = None, line: int | None = None) -> None:
         place = ":".join(str(part) for part in (path, line) if part is not None)
+        cause = _ENDLESS_FIELD.sub(r"\1...", cause)
         super().__init__(f"{place}: {cause}" if place else cause)
 
 
-def read_text(path: StrPath) -> str:
-    """The text of a UTF-8 file, less its byte-order mark and with every line ending as a newline."""
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError("not UTF-8 text; save the file as UTF-8", path, line) from None
+def decoded(stream: BinaryIO, path: StrPath, size: int, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """Blocks of `size` characters, each with the number of the line that it begins in. Closes the stream.
+
+    A byte-order mark is dropped and every line ending becomes a newline. Binary data is refused in its first block.
+    """
+    line, name = 1, encoding.upper()
+    with io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding, "surrogateescape") as text:
+        while block := text.read(size):
+            bad, cause = block.find("\0"), f"not {name} text: it has a NUL byte; save the file as plain {name}"
+            try:
+                block.encode()
+            except UnicodeEncodeError as error:
+                bad, cause = error.start, f"not {name} text; save the file as {name}"
+            if bad >= 0:
+                raise InputError(cause, path, line + block.count("\n", 0, bad))
+            yield line, block
+            line += block.count("\n")
+
+
+def read_stream(stream: BinaryIO, path: StrPath, encoding: str = "utf-8") -> str:
+    """All of `decoded`, within the limits on a text and on a line."""
+    blocks, size, unfinished = [], 0, 0
+    for line, block in decoded(stream, path, _BLOCK, encoding):
+        unfinished += len(block.partition("\n")[0])
+        if unfinished > LONGEST_LINE:
+            raise InputError(f"this line is past the limit of {LONGEST_LINE:,} characters", path, line)
+        if "\n" in block:
+            unfinished = len(block.rpartition("\n")[2])
+        size += len(block)
+        _check_size(size, path)
+        blocks.append(block)
+    return "".join(blocks)
+
+
+def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+    """The text of a file, less its byte-order mark and with every line ending as a newline."""
+    with Path(path).open("rb") as file:
+        _check_size(os.fstat(file.fileno()).st_size, path)
+        return read_stream(file, path, encoding)
+
+
+def _check_size(size: int, path: StrPath) -> None:
+    if size > LARGEST_TEXT:
+        raise InputError(f"past the limit of {LARGEST_TEXT:,} bytes for a text file", path)
+
+
+def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Refuse, before any work is done, an output file that is one of the inputs or could not be written."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError("this is a folder; give the name of a file for the output", path)
+    if target.is_file() and any(other and Path(other).exists() and target.samefile(other) for other in inputs):
+        raise InputError("this is one of the inputs; give another name for the output", path)
+    if not _is_stream(target):
+        folder = next(parent for parent in target.resolve().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"cannot be written: {folder} is {'read-only' if folder.is_dir() else 'a file'}", path)
+
+
+def _is_stream(path: Path) -> bool:
+    """/dev/stdout and pipes are written to, never replaced."""
+    return path.is_char_device() or path.is_fifo()
 
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block ends without an error."""
     target = Path(path)
-    if target.is_char_device() or target.is_fifo():  # /dev/stdout and pipes are written to, never replaced
+    if _is_stream(target):
         yield target
         return
     target = target.resolve()
@@ -39,11 +105,26 @@ def replacing(path: StrPath) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(target)
+    except OSError as error:
+        if str(error.filename) == str(scratch) or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(error.errno, error.strerror, str(path)) from None  # the user knows no scratch file
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        if scratch.exists():
+            scratch.unlink()
 
 
-def write_text(path: StrPath, text: str) -> None:
-    """Write UTF-8 text, whole or not at all."""
+def write_text(path: StrPath, text: str, encoding: str = "utf-8") -> None:
+    """Write text, whole or not at all."""
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_bytes(text.encode(encoding, "replace"))
+
+
+def print_text(text: str, encoding: str = "utf-8") -> None:
+    """Print the bytes that a file would get, whatever the locale. A reader that stops early is no error."""
+    sys.stdout.flush()
+    try:
+        sys.stdout.buffer.write(text.encode(encoding, "replace"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:  # `| grep -m 2 Avg` has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

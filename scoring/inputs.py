@@ -12,13 +12,13 @@ from scoring.files import InputError, StrPath, read_text
 from scoring.formats.ctm import Word, numbered_words, parse_ctm
 from scoring.formats.fields import lines
 from scoring.formats.kaldi import parse_kaldi
-from scoring.formats.marks import tokens
+from scoring.formats.marks import check_transcript
 from scoring.formats.stm import Stm, Turn, parse_stm
 from scoring.formats.trn import Utterance, parse_trn
 
 Source = StrPath | Stm | Mapping[str, str] | Iterable[Turn] | Iterable[Word] | Iterable[Utterance]
 FORMATS = ("stm", "ctm", "trn", "kaldi")
-_TIME = r"\s+[-+]?[\d.,]*\d[\d.]*"
+_TIME = r"\s+[-+]?(?>[\d.,]*\d)[\d.]*+"
 _SHAPES = {
     "stm": re.compile(rf"\S+\s+\S+\s+\S+{_TIME}{_TIME}(?!\s+[-\d.]+$)(\s|$)"),
     "ctm": re.compile(rf"\S+\s+\S+({_TIME}{_TIME}|\s+\*\s+\*)\s+\S+(\s+\S+){{0,3}}$"),
@@ -70,8 +70,7 @@ def parse(text: str, path: StrPath | None = None, format: str | None = None) -> 
 
 def _checked(found: Transcripts) -> Transcripts:
     for record in found.texts():
-        if "{" in record.text or "}" in record.text:
-            tokens(record.text, found.path, record.line)
+        check_transcript(record.text, found.path, record.line)
     seen: dict[str, Utterance] = {}
     for utterance in found.utterances:
         if utterance.id in seen:
@@ -103,10 +102,8 @@ def check_has_ids(found: Transcripts) -> None:
     """Refuse plain text. Taken for Kaldi's format, it would quietly lose the first word of each line."""
     named_so = found.path is not None and Path(found.path).name.lower().endswith(("text", ".kaldi"))
     if found.format == "kaldi" and not named_so and all(re.fullmatch(r"[^\d_-]+", u.id) for u in found.utterances):
-        cause = (
-            "the lines seem to have no ids; write `words (id)`, or if each begins with its id, give the format kaldi"
-        )
-        raise InputError(cause, found.path)
+        remedy = "write `words (id)`, or if each begins with its id, give the format kaldi"
+        raise InputError(f"the lines seem to have no ids; {remedy}", found.path)
 
 
 def check_comparable(reference: Transcripts, hypothesis: Transcripts) -> None:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
-from itertools import combinations
+from itertools import combinations, zip_longest
 from typing import Any
 
 from scoring.results import Alignment, Counts, Result, Spread, half_up
@@ -42,6 +42,11 @@ def aligned_table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
 
 def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{half_up(100 * fraction, 1):.1f}"
+
+
+def first_few(names: Sequence[str], most: int = 10) -> str:
+    """`a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def rate_range(interval: Interval | None) -> str:
@@ -87,19 +92,15 @@ def _headline(result: Result) -> str:
     lines = [f"{result.name}: {result.unit} error rate {rate} (errors {total.errors}, {result.unit}s {total.words})"]
     if result.has_confidences:
         lines.append(f"Confidences: NCE {'undefined' if result.nce is None else format(result.nce, '.3f')}")
-    if missing := result.missing:
-        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
-        lines.append(f"Not in the hypothesis, so counted as deleted: {', '.join(missing[:10])}{more}")
+    if result.missing:
+        lines.append(f"Not in the hypothesis, so counted as deleted: {first_few(result.missing)}")
     return "\n".join(lines)
 
 
 def _confusions(result: Result, limit: int) -> str:
-    ranked = sorted(result.confusions.items(), key=lambda item: (-item[1], item[0]))
-    kinds = [[(n, *pair) for pair, n in ranked if tuple(map(bool, pair)) == kind] for kind in ((1, 1), (1, 0), (0, 1))]
-    columns = [[f"{n:>4} {' -> '.join(filter(None, pair))}" for n, *pair in kind[:limit]] for kind in kinds]
-    height = max(map(len, columns))
-    rows = zip(*(column + [""] * (height - len(column)) for column in columns), strict=True)
-    return aligned_table([("Substituted", "Deleted", "Inserted"), *rows], left=3)
+    kinds = result.commonest_errors(limit)
+    columns = [[f"{n:>4} {' -> '.join(filter(None, pair))}" for pair, n in found] for found in kinds.values()]
+    return aligned_table([list(kinds), *zip_longest(*columns, fillvalue="")], left=3)
 
 
 def _alignment(turn: Alignment) -> str:

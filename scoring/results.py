@@ -204,3 +204,10 @@ class Result:
             for edit, said, heard in zip(turn.edits, turn.reference, turn.hypothesis, strict=True)
             if edit != "C"
         )
+
+    def commonest_errors(self, limit: int) -> dict[str, list[tuple[tuple[str, str], int]]]:
+        """The first `limit` of `confusions` of each kind, under "Substituted", "Deleted" and "Inserted"."""
+        kinds: dict[str, list[tuple[tuple[str, str], int]]] = {"Substituted": [], "Deleted": [], "Inserted": []}
+        for (said, heard), times in sorted(self.confusions.items(), key=lambda item: (-item[1], item[0])):
+            kinds["Substituted" if said and heard else "Deleted" if said else "Inserted"].append(((said, heard), times))
+        return {kind: found[:limit] for kind, found in kinds.items()}

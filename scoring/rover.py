@@ -9,8 +9,10 @@ where leaving the slot empty has a fixed confidence. On a tie the earlier system
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from scoring.alignment.kernel import DELETED, INSERTED
@@ -57,7 +59,7 @@ def _stops(systems: Sequence[Sequence[Word]], firsts: list[int], last: int) -> l
         return None
     stops = [last + 1]
     for words, first in zip(systems[1:], firsts[1:], strict=True):
-        for n in range(first, len(words)):
+        for n in range(max(first, bisect_right(words, start, key=attrgetter("start")) - 1), len(words)):
             pause = _pause_after(words, n)
             if max(start, pause[0]) < min(end, pause[1]):
                 start, end = max(start, pause[0]), min(end, pause[1])
@@ -85,17 +87,18 @@ def _add_system(rows: list[list[Slot]], pieces: list[Sequence[Word]], votes: int
     def as_alternatives(slot: Slot) -> Word:
         return Word("", "", 0, 0, "", None, tuple((word,) if word else () for word in slot))
 
-    path = best_path(([as_alternatives(slot) for slot in row] for row in rows), pieces, rules, _NULL_MISS)
+    def name(number: int) -> str:
+        return f"{pieces[number][0].recording}, from {pieces[number][0].start:.2f} s to the next pause of all systems"
+
+    path = best_path(([as_alternatives(slot) for slot in row] for row in rows), pieces, rules, name, _NULL_MISS)
     heard = [path.sides[1].words[node] for node in path.hypothesis.tolist()]
-    edits, grown = path.edit.tolist(), []
+    edits, grown = path.edit.tolist(), list[list[Slot]]()
     for row, (first, stop) in zip(rows, pairwise(path.bounds.tolist()), strict=True):
         slots = iter(row)  # every step but an insertion passes through the next slot
-        grown.append(
-            [
-                [word, *[None] * votes] if edit == INSERTED else [*next(slots), None if edit == DELETED else word]
-                for edit, word in zip(edits[first:stop], heard[first:stop], strict=True)
-            ]
-        )
+        grown.append([])
+        for edit, word in zip(edits[first:stop], heard[first:stop], strict=True):
+            slot = [word, *[None] * votes] if edit == INSERTED else [*next(slots), None if edit == DELETED else word]
+            grown[-1].append(slot)
     return grown
 
 
@@ -182,9 +185,9 @@ def _in_order(words: list[Word]) -> list[Word]:
 
 def format_rover(words: Sequence[Word]) -> str:
     """A CTM as NIST's rover writes it, with -1 for an unknown confidence."""
-    return "".join(
-        line_of(
-            *w[:2], f"{w.start:.3f}", f"{w.duration:.3f}", w.text, f"{-1 if w.confidence is None else w.confidence:f}"
-        )
-        for w in words
-    )
+
+    def line(word: Word) -> str:
+        confidence = -1 if word.confidence is None else word.confidence
+        return line_of(*word[:2], f"{word.start:.3f}", f"{word.duration:.3f}", word.text, f"{confidence:f}")
+
+    return "".join(map(line, words))

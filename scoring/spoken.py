@@ -42,7 +42,7 @@ _SYMBOLS = {"&": " and ", "%": " percent ", "\u2019": "'", "\u2018": "'", "\u02b
 _SYMBOLS |= {"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "\u00a0": " ", "\t": " ", "\u2013": "-"}
 _ELISIONS = frozenset(["'em", "'til", "'tis", "'twas", "'cause", "'bout"])
 
-_NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
+_NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,10}(?!\d)|\d+)(?:\.\d+)?"
 Rule = tuple[re.Pattern[str], Callable[[re.Match[str]], str]]
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from recipes.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from scoring.files import print_text
 
 app = command()
 _ALIGNED = "forced alignment"
@@ -50,5 +51,5 @@ def main(
             settings=settings or (),
             workers=workers,
         )
-    print(as_text(diagnosis), end="")
+    print_text(as_text(diagnosis))
     print(f"\nThe report is {out / 'report.html'}", file=sys.stderr)

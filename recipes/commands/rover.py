@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from scoring.files import write_text
+from recipes.commands.options import command
+from scoring.files import check_output, write_text
 from scoring.rover import combine, format_rover
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = command()
 _METHODS = "frequency, or average or maximum confidence; also NIST's meth1, avgconf and maxconf."
 
 
@@ -28,8 +28,7 @@ def rover(
     case_sensitive: Annotated[bool, Option("--case-sensitive", "-s", help="Keep and compare letter case.")] = False,
 ) -> None:
     """Combine several systems' words by voting."""
-    if out.resolve() in {path.resolve() for path in hypotheses}:
-        raise typer.BadParameter(f"{out} is one of the inputs", param_hint="--out")
+    check_output(out, hypotheses)
     words = combine(
         hypotheses, method, alpha=alpha, null_confidence=null_confidence, by_time=by_time, case_sensitive=case_sensitive
     )

@@ -9,10 +9,11 @@ import typer
 from typer import Argument, Option
 
 import scoring
+from recipes.commands.options import command
 from scoring.collector import collector_paused
-from scoring.files import write_text
+from scoring.files import check_output, print_text, write_text
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = command()
 
 
 class Breakdown(StrEnum):
@@ -36,7 +37,7 @@ def score(
     hypotheses: Annotated[list[Path], Argument(help="CTMs for an STM or CTM; otherwise trn or Kaldi text files.")],
     glm: Annotated[str | None, Option(metavar="FILE", help="Mapping rules; `english` names the built-in set.")] = None,
     normalise: Annotated[
-        bool, Option("--normalise", help="Spell out digits and drop punctuation, as for Whisper.")
+        bool, Option("--normalise", "--normalize", help="Spell out digits and drop punctuation, as for Whisper.")
     ] = False,
     by: Annotated[list[Breakdown] | None, Option(help="A table to print, however long. May be repeated.")] = None,
     confusions: Annotated[int, Option(min=0, metavar="N", help="Print the N commonest errors of each kind.")] = 0,
@@ -57,10 +58,11 @@ def score(
     hyp_format: Annotated[Format | None, Option(help="Likewise.")] = None,
 ) -> None:
     """Word error rates by condition and speaker. With several hypotheses, significance tests too."""
-    inputs = {Path(path).resolve() for path in (reference, *hypotheses, glm, uem, utt2spk, *(segments or ())) if path}
-    for option, output in (("--json", json_path), ("--html", html)):
-        if output and output.resolve() in inputs:
-            raise typer.BadParameter(f"{output} is one of the inputs", param_hint=option)
+    printed = json_path == Path("-")
+    for output in filter(None, (html, None if printed else json_path)):
+        check_output(output, [reference, *hypotheses, glm, uem, utt2spk, *(segments or ())])
+    if html and json_path and html.resolve() == json_path.resolve():
+        raise typer.BadParameter("--json and --html name the same file")
     if (audio or segments or plots) and not html:
         raise typer.BadParameter("--audio, --segments and --plots need --html")
     distinct = len({path.name for path in hypotheses}) == len(hypotheses)
@@ -86,9 +88,9 @@ def score(
 
         write_report(html, results, audio or audio_beside(reference, results[0]), segments=segments or (), plots=plots)
     if json_path:
-        text = json.dumps(scoring.as_json(*results), ensure_ascii=False, allow_nan=False)
-        if json_path == Path("-"):
-            print(text)
+        text = json.dumps(scoring.as_json(*results), ensure_ascii=False, allow_nan=False) + "\n"
+        if printed:
+            print_text(text)
             return
-        write_text(json_path, text + "\n")
-    print(scoring.as_text(*results, by=by or None, confusions=confusions, alignments=alignments), end="")
+        write_text(json_path, text)
+    print_text(scoring.as_text(*results, by=by or None, confusions=confusions, alignments=alignments))

@@ -9,6 +9,7 @@ import numpy as np
 from scoring.alignment.kernel import CORRECT, DELETED, INSERTED
 from scoring.alignment.network import Transcript, best_path
 from scoring.alignment.rules import Rules
+from scoring.files import StrPath
 from scoring.formats.marks import NULL
 from scoring.results import Alignment
 
@@ -41,9 +42,13 @@ def _in_time_order(turn: Alignment) -> Alignment:
     return turn._replace(edits="".join(turn.edits[step] for step in order), **moved)
 
 
-def align(pairs: Sequence[Pair], rules: Rules) -> list[Alignment]:
-    """Align every pair. On each side the transcripts must be all text or all timed words."""
-    path = best_path((pair.reference for pair in pairs), (pair.hypothesis for pair in pairs), rules)
+def align(pairs: Sequence[Pair], rules: Rules, file: StrPath | None = None) -> list[Alignment]:
+    """Align every pair. On each side the transcripts must be all text or all timed words. `file` is for messages."""
+
+    def name(number: int) -> str:
+        return f"{file or 'the hypothesis'}, turn {pairs[number].id or number + 1}"
+
+    path = best_path((pair.reference for pair in pairs), (pair.hypothesis for pair in pairs), rules, name)
     nodes = path.reference, path.hypothesis
     said, heard = (side.token[node] for side, node in zip(path.sides, nodes, strict=True))
     null = np.array([entry.shown == NULL for entry in path.entries])
@@ -63,8 +68,6 @@ def align(pairs: Sequence[Pair], rules: Rules) -> list[Alignment]:
         by_turn([side.words[n] for n in node[kept].tolist()]) if side.words else [None] * len(pairs)
         for side, node in zip(path.sides, nodes, strict=True)
     ]
-    turns = [
-        Alignment._make(pair[2:] + rest)
-        for pair, rest in zip(pairs, zip(edits, *texts, *words, strict=True), strict=True)
-    ]
+    columns = zip(edits, *texts, *words, strict=True)
+    turns = [Alignment._make(pair[2:] + rest) for pair, rest in zip(pairs, columns, strict=True)]
     return list(map(_in_time_order, turns)) if all(side.words for side in path.sides) else turns

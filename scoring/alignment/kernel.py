@@ -15,6 +15,7 @@ These functions are plain Python until `compiled()` is called. A small job is ov
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from numpy import ndarray
 CORRECT, SUBSTITUTED, DELETED, INSERTED = b"CSDI"
 _HYPHEN = ord("-")
 _BLOCK_CELLS = 1 << 20
+_FEW_CELLS, _MANY_CELLS = 150_000, 10**8  # what Python does while Numba starts; half a second of machine code
 _NO_COST = np.float32(0)
 
 
@@ -225,10 +227,14 @@ def compiled() -> Callable[..., None]:
 def best_steps(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling) -> Steps:
     """The alignment of each turn."""
     sizes, room = np.diff(bounds, axis=0), int(bounds[-1].sum())
-    steps = Steps(
-        np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(room, np.int32), np.full(len(bounds), room)
-    )
-    small = (sizes + 8).prod(axis=1).sum() < 150_000 and not compiled.cache_info().currsize
-    (align_all if small else compiled())(ref, hyp, bounds, spelling, _BLOCK_CELLS, steps)
+    edit, nodes = np.empty(room, np.uint8), np.empty((2, room), np.int32)
+    steps = Steps(edit, nodes[0], nodes[1], np.full(len(bounds), room))
+    job, cells = (ref, hyp, bounds, spelling, _BLOCK_CELLS, steps), (sizes + 8).prod(axis=1).sum()
+    if cells < _FEW_CELLS and not compiled.cache_info().currsize:
+        align_all(*job)
+    elif cells < _MANY_CELLS:
+        compiled()(*job)
+    else:  # machine code does not hear Ctrl-C, but a thread that waits for it does
+        ThreadPoolExecutor(1).submit(compiled(), *job).result()
     first = steps.bounds[0]
     return Steps(steps.edit[first:], steps.reference[first:], steps.hypothesis[first:], steps.bounds - first)

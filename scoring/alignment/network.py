@@ -12,11 +12,11 @@ from scoring.alignment import kernel
 from scoring.alignment.rules import Entry, Rules
 from scoring.files import InputError
 from scoring.formats.ctm import Word, share_time
-from scoring.formats.marks import CLOSE, NULL, OPEN, OR, tokens
+from scoring.formats.marks import CLOSE, LONGEST_TURN, NULL, OPEN, OR, tokens
 
 Transcript = str | Sequence[Word]
 Timed = tuple[str, Word | None]  # a token, and the word that gives it a time
-MAX_CELLS = 250_000**2
+MAX_CELLS = LONGEST_TURN**2
 
 # NIST's costs. A correct word costs nothing.
 SUBSTITUTION, SKIP, SKIP_OPTIONAL, SKIP_NULL = 4.0, 3.0, 2.0, 0.001
@@ -100,10 +100,10 @@ def _encode(transcripts: Iterable[Transcript], vocabulary: _Vocabulary, rules: R
     def read(transcript: Transcript) -> list[str]:
         if isinstance(transcript, str) and not rules.characters:
             return [_START_TOKEN, *tokens(transcript)]
+        timed: Iterable[Timed]
         timed = zip(tokens(transcript), repeat(None)) if isinstance(transcript, str) else _timed_tokens(transcript)
-        found, times = zip(
-            (_START_TOKEN, None), *(_in_characters(timed, split) if rules.characters else timed), strict=True
-        )
+        timed = _in_characters(timed, split) if rules.characters else timed
+        found, times = zip((_START_TOKEN, None), *timed, strict=True)
         words.extend(() if isinstance(transcript, str) else times)
         return list(found)
 
@@ -134,9 +134,8 @@ def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null
     def by_node(values: Iterable[float], kind: type) -> ndarray:
         return np.fromiter(values, kind, len(entries))[side.token]
 
-    skip = by_node(
-        (SKIP_NULL if e.shown == NULL else SKIP_OPTIONAL if e.optional else SKIP for e in entries), np.float32
-    )
+    skips = (SKIP_NULL if entry.shown == NULL else SKIP_OPTIONAL if entry.optional else SKIP for entry in entries)
+    skip = by_node(skips, np.float32)
     miss = by_node((null_miss if entry.shown == NULL else SUBSTITUTION for entry in entries), np.float32)
     times = np.empty((0, 2))
     if rules.by_time:
@@ -149,16 +148,26 @@ def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null
 
 
 def best_path(
-    references: Iterable[Transcript], hypotheses: Iterable[Transcript], rules: Rules, null_miss: float = SUBSTITUTION
+    references: Iterable[Transcript],
+    hypotheses: Iterable[Transcript],
+    rules: Rules,
+    name: Callable[[int], str],
+    null_miss: float = SUBSTITUTION,
 ) -> Path:
-    """Align each reference with its hypothesis. `null_miss` is the cost of pairing a reference's `@` with a word."""
+    """Align each reference with its hypothesis.
+
+    name: what a message calls the turn with this number.
+    null_miss: the cost of pairing a reference's `@` with a word.
+    """
     vocabulary = _Vocabulary()
     sides = _encode(references, vocabulary, rules), _encode(hypotheses, vocabulary, rules)
     bounds = np.stack([side.bounds for side in sides], axis=1)
-    for size in (sizes := np.diff(bounds, axis=0) - 1)[sizes.prod(axis=1) > MAX_CELLS]:
-        raise InputError(
-            f"a turn of {size[0]:,} by {size[1]:,} words is past the limit of 250,000 by 250,000; split it"
-        )
+    sizes = np.diff(bounds, axis=0) - 1
+    if len(too_long := np.flatnonzero(sizes.prod(axis=1) > MAX_CELLS)):
+        said, heard = sizes[too_long[0]]
+        size = f"{said:,} by {heard:,} {'characters' if rules.characters else 'words'}"
+        limit = f"{LONGEST_TURN:,} by {LONGEST_TURN:,}"
+        raise InputError(f"{name(too_long[0])}: {size} is past the limit of {limit} for one turn; split it")
 
     entries = [rules.entry("" if number == _START else token) for token, number in vocabulary.items()]
     numbers = {key: number for number, key in enumerate(dict.fromkeys([*_NULL_KEYS, *(e.key for e in entries)]))}

@@ -16,6 +16,7 @@ from scoring.formats.stm import Turn
 from scoring.formats.trn import Utterance
 from scoring.formats.uem import Region
 from scoring.inputs import Transcripts
+from scoring.spelling import caseless
 
 Channel = tuple[str, str]  # a recording and one of its channels
 Timed = TypeVar("Timed", Word, Turn, Region)
@@ -31,7 +32,7 @@ class Paired(NamedTuple):
 def one_spelling() -> Callable[[str], str]:
     """A function that gives a name as it was first spelled, whatever its letter case this time."""
     first: dict[str, str] = {}
-    return lambda name: first.setdefault(name.casefold(), name)
+    return lambda name: first.setdefault(caseless(name), name)
 
 
 def place_and_time(word: Word) -> tuple[str, str, float]:
@@ -55,13 +56,13 @@ def channel_finder(known: Collection[Channel]) -> Callable[[Channel], Channel | 
     """A function that finds a channel among `known`: as written, else in any letter case, else with A, B for 1, 2."""
     folded: dict[Channel, Channel | None] = {}
     for recording, channel in known:
-        key = recording.casefold(), channel.casefold()
+        key = caseless(recording), caseless(channel)
         folded[key] = None if key in folded else (recording, channel)
 
     def find(wanted: Channel) -> Channel | None:
-        recording, channel = wanted[0].casefold(), wanted[1].casefold()
         if wanted in known:
             return wanted
+        recording, channel = map(caseless, wanted)
         return folded.get((recording, channel)) or folded.get((recording, _OTHER_NAME.get(channel, channel)))
 
     return find
@@ -123,9 +124,8 @@ def pair_turns(turns: Iterable[Turn], hypothesis: Transcripts, order: Order) -> 
                 speaker = speaker_of(turn.speaker)
                 name = f"{speaker}-{numbers[speaker]:03d}"
                 numbers[speaker] += 1
-                pairs.append(
-                    Pair(turn.text, found[first:stop], name, speaker, *channel, turn.start, turn.end, turn.labels)
-                )
+                words = found[first:stop]
+                pairs.append(Pair(turn.text, words, name, speaker, *channel, turn.start, turn.end, turn.labels))
             first = stop
     return Paired(pairs, missing)
 
@@ -156,8 +156,8 @@ def match_utterances(reference: Sequence[Utterance], hypothesis: Transcripts) ->
     for name, text, line in hypothesis.utterances:
         if name not in known and not folded:
             for other in known:
-                folded[other.casefold()] = None if other.casefold() in folded else other
-        target = name if name in known else folded.get(name.casefold())
+                folded[caseless(other)] = None if caseless(other) in folded else other
+        target = name if name in known else folded.get(caseless(name))
         if target is None:
             raise InputError(f"the reference has no utterance {name!r}; its first is {reference[0].id!r}", path, line)
         if target in texts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from scoring.formats.marks import is_optional, retag, untag
+from scoring.spelling import caseless, plain
 
 Characters = Literal["all", "non-ascii"]
 _LATIN_1 = {code: chr(code).lower() for code in range(0xC0, 0xDF)}
@@ -55,9 +56,9 @@ class Rules:
         key = shown[1:-1] if optional else shown
         fragment = self.fragments and (shown.startswith("-") or key.endswith("-"))  # to sclite, `(-ing)` is none
         if not key.isascii():
-            key = unicodedata.normalize("NFC", key)
+            key = plain(key)
             if not self.case_sensitive:
-                key = key.translate(_LATIN_1) if self.language is None else unicodedata.normalize("NFC", key.casefold())
+                key = key.translate(_LATIN_1) if self.language is None else caseless(key)
         return Entry(shown, key, optional, fragment)
 
     def split(self, token: str) -> list[str]:

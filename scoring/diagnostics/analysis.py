@@ -13,6 +13,7 @@ from scoring.diagnostics.rows import PhoneRow, WordRow
 from scoring.diagnostics.trees import Tree, grow_trees
 from scoring.files import InputError, StrPath
 from scoring.formats.glm import Glm
+from scoring.report import first_few
 from scoring.results import Counts, Result
 from scoring.text.mapping import load_glm
 
@@ -76,16 +77,14 @@ def analyse(
         raise InputError("no word of the hypothesis has timed phones; compare the recordings, channels and times")
     notes, kept = dict(sources or {}), {turn.turn.id for turn in turns}
     if untimed := [turn.id for turn in result.turns if turn.id not in kept]:
-        more = f" and {len(untimed) - 10} more" if len(untimed) > 10 else ""
-        notes["Left out"] = f"turns whose words have no times: {', '.join(untimed[:10])}{more}"
+        notes["Left out"] = f"turns whose words have no times: {first_few(untimed)}"
     words, phones = big_lists(result, turns, knowledge or Knowledge())
     bare = [sum(1 for row in words if (word := getattr(row, side)) and not word.phones) for side in ("ref", "hyp")]
     if any(bare):
         notes["Without phones"] = f"{bare[0]} of the reference's words and {bare[1]} of the hypothesis's"
     trees = grow_trees(words, with_outcomes=False), grow_trees(words, with_outcomes=True)
-    return Diagnosis(
-        result, words, phones, phone_confusions(phones), rates_by_band(words), *trees, _empty(words), notes
-    )
+    confusions, factors = phone_confusions(phones), rates_by_band(words)
+    return Diagnosis(result, words, phones, confusions, factors, *trees, _empty(words), notes)
 
 
 def _empty(rows: list[WordRow]) -> dict[str, list[str]]:

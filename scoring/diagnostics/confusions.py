@@ -20,16 +20,11 @@ class Confusions(NamedTuple):
 
     def commonest(self, limit: int) -> list[tuple[str, str, int, float]]:
         """The most frequent substitutions: what was said, what was heard, how often, and as what share of the row."""
-        totals = self.counts.sum(axis=1)
+        shares = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
         found = [
-            (
-                self.said[row],
-                self.heard[column],
-                int(self.counts[row, column]),
-                float(self.counts[row, column] / totals[row]),
-            )
-            for row, column in np.argwhere(self.counts[:-1, :-1])
-            if self.said[row] != self.heard[column]
+            (self.said[i], self.heard[j], int(self.counts[i, j]), float(shares[i, j]))
+            for i, j in np.argwhere(self.counts[:-1, :-1])
+            if self.said[i] != self.heard[j]
         ]
         return sorted(found, key=lambda pair: -pair[2])[:limit]
 
@@ -40,10 +35,10 @@ def _matrix(pairs: Counter[tuple[str, str]], said: Sequence[str], heard: Sequenc
 
 def phone_confusions(rows: Iterable[PhoneRow]) -> dict[str, Confusions]:
     """A matrix of the phones, and one each of their manner, place and voicing."""
-    pairs = Counter(
-        (said := row.ref.phone if row.ref else "", said if row.score.error == "C" else row.hyp.phone if row.hyp else "")
-        for row in rows
-    )
+    pairs = Counter[tuple[str, str]]()
+    for row in rows:
+        said, heard = (side.phone if side else "" for side in (row.ref, row.hyp))
+        pairs[said, said if row.score.error == "C" else heard] += 1
     matrices = {"phone": _matrix(pairs, list(ARTICULATION), list(ARTICULATION))}
     for feature in ("manner", "place", "voicing"):
         value = {phone: getattr(how, feature) for phone, how in ARTICULATION.items()}

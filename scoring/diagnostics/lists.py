@@ -57,12 +57,8 @@ def big_lists(
     phones = Counter(phone.text for turn in turns for phone in turn.said.phones)
     per_million, all_phones = 1e6 / max(words.total(), 1), max(phones.total(), 1)
     frequency = knowledge.frequency or (lambda word: words[word] * per_million)
-    sources = _Sources(
-        None,
-        cache(knowledge.pronunciations),
-        cache(frequency),
-        {name: phones[name] / all_phones for name in ARTICULATION},
-    )
+    shares = {name: phones[name] / all_phones for name in ARTICULATION}
+    sources = _Sources(None, cache(knowledge.pronunciations), cache(frequency), shares)
     envelopes = [knowledge.envelopes.get((turn.turn.recording, turn.turn.channel)) for turn in turns]
     conditions = dict(zip((turn.id for turn in result.turns), conditions_of(result), strict=True))
     facts = _with_loudness([_turn_facts(t, conditions[t.turn.id], e) for t, e in zip(turns, envelopes, strict=True)])
@@ -188,9 +184,8 @@ def _phone_facts(word: list[Phone], stresses: list[float | None], sources: _Sour
     parts = syllable_parts([phone.text for phone in word])
     for place, (phone, part, stress) in enumerate(zip(word, parts, stresses, strict=True), 1):
         energy, share = acoustics.energy(sources.envelope, phone.start, phone.end), sources.phone_shares[phone.text]
-        yield PhoneFacts(
-            phone.text, phone.start, phone.duration, energy, share, place, part, stress, *ARTICULATION[phone.text]
-        )
+        how = ARTICULATION[phone.text]
+        yield PhoneFacts(phone.text, phone.start, phone.duration, energy, share, place, part, stress, *how)
 
 
 def _at(items: Sequence[Item], place: int | None) -> Item | None:

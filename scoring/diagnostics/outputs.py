@@ -11,7 +11,7 @@ from scoring.diagnostics.analysis import Diagnosis
 from scoring.diagnostics.rows import PhoneFacts, PhoneScore, SpeakerFacts, TurnFacts, WordFacts, WordScore
 from scoring.diagnostics.trees import Node, Tree
 from scoring.files import StrPath, replacing, write_text
-from scoring.report import aligned_table, percent
+from scoring.report import aligned_table, first_few, percent
 from scoring.results import Counts
 
 JSON_VERSION = 1
@@ -110,7 +110,7 @@ def as_text(diagnosis: Diagnosis) -> str:
     notes = [f"{name}: {source}" for name, source in diagnosis.sources.items()]
     notes += [f"Left empty, as {reason}: {', '.join(columns)}" for reason, columns in diagnosis.empty.items()]
     if missing := diagnosis.result.missing:
-        notes.append(f"Not in the hypothesis, so counted as deleted: {', '.join(missing)}")
+        notes.append(f"Not in the hypothesis, so counted as deleted: {first_few(missing)}")
     totals = {"Words": diagnosis.result.total, "Words, by time": diagnosis.word_total, "Phones": diagnosis.phone_total}
     rates = [
         [name, *map(str, (c.words, c.substituted, c.deleted, c.inserted)), percent(c.rate)]

@@ -143,13 +143,10 @@ def _side(channel: Channel, words: list[Word], compounds: Timeline[Word], phones
             own.append(next_own.pop(0))
         elif not next_own and len(own) > 1 and _gap(following, own[-1]) < 0:
             next_own.append(own.pop())
-    compound = [
-        any(
-            whole.start <= _middle(word) < whole.end
-            for whole in compounds.between(channel, word.start - 2, word.end + 2)
-        )
-        for word in words
-    ]
+    compound = []
+    for word in words:
+        near = compounds.between(channel, word.start - 2, word.end + 2)
+        compound.append(any(whole.start <= _middle(word) < whole.end for whole in near))
     owners = [number for number, own in enumerate(owned) for _ in own]
     return Side(words, compound, [phone for own in owned for phone in own], owners)
 

@@ -82,8 +82,9 @@ def read_phone_map(path: StrPath) -> dict[str, str]:
     table = {}
     for line, (symbol, *phones) in rows(read_text(path)):
         table[symbol] = " ".join(phones).upper()
-        if unknown := [name for name in re.findall(r"[^ /]+", table[symbol]) if name not in ARTICULATION]:
-            raise InputError(f"{unknown[0]} is not one of the common phones, {' '.join(ARTICULATION)}", path, line)
+        if unknown := [name for phone in phones for name in phone.upper().split("/", 1) if name not in ARTICULATION]:
+            cause = f"{unknown[0] or 'an empty name'} is not one of the common phones, {' '.join(ARTICULATION)}"
+            raise InputError(cause, path, line)
     return table
 
 
@@ -106,11 +107,8 @@ def common_phones(
             hint = "Kaldi's int2sym.pl turns numbers into names" if mark.text.isdigit() else "--phone-map can name it"
             raise InputError(f"{mark.text!r} is not a phone of ARPAbet, TIMIT or English IPA; {hint}", path, line)
         start, duration = mark.start, mark.duration
-        if (
-            mapped in _RELEASES.get(closure, "").split()
-            and phones[-1][:2] == mark[:2]
-            and start - phones[-1].end < 0.01
-        ):
+        releases = mapped in _RELEASES.get(closure, "").split()
+        if releases and phones[-1][:2] == mark[:2] and start - phones[-1].end < 0.01:
             start = phones.pop().start
             duration = mark.end - start
         parts = [part.partition("/") for part in mapped.split()]

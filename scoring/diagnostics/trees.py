@@ -60,9 +60,8 @@ def _grow(question: str, rows: Sequence[WordRow], with_outcomes: bool) -> Tree:
     factors = own_factors(rows, [word for row in rows if (word := row.hyp if "I" in among else row.ref)])
     factors += outcome_factors(rows, timing=(target, among) == ("S", "CSD")) if with_outcomes else []
     factors = [factor for factor in factors if not np.isnan(factor.values).all()]
-    table = np.stack(
-        [np.nan_to_num(f.values, nan=np.nanmedian(f.values)).round(6) for f in factors], 1, dtype=np.float32
-    )
+    columns = [np.nan_to_num(factor.values, nan=np.nanmedian(factor.values)).round(6) for factor in factors]
+    table = np.stack(columns, axis=1, dtype=np.float32)
 
     right, areas = 0, []
     for held in _folds([row.speaker.speaker for row in rows]):

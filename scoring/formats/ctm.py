@@ -13,7 +13,7 @@ from sys import intern
 from typing import NamedTuple
 
 from scoring.files import InputError, StrPath, read_text, write_text
-from scoring.formats.fields import decimal, line_of, number, rows, seconds, wrong_layout
+from scoring.formats.fields import LATEST_TIME, decimal, line_of, number, rows, seconds, wrong_layout
 
 BEGIN, NEXT, END = "<ALT_BEGIN>", "<ALT>", "<ALT_END>"
 _LAYOUT = "recording channel start duration word [confidence]"
@@ -58,8 +58,8 @@ def _word(fields: list[str], path: StrPath | None, line: int) -> Word:
     if len(fields) > 5 and fields[5].upper() not in ("NA", "<NA>"):
         confidence = number(fields[5], "confidence", path, line)
     start, duration = seconds(fields[2], "start time", path, line), number(fields[3], "duration", path, line)
-    if duration < -0.025:  # NIST's own references have durations of -0.01 and -0.02
-        raise InputError(f"the duration {fields[3]} is negative", path, line)
+    if not -0.025 <= duration <= LATEST_TIME:  # NIST's own references have durations of -0.01 and -0.02
+        seconds(fields[3], "duration", path, line)  # says what is wrong with it
     return Word(intern(fields[0]), fields[1], start, duration, intern(fields[4]), confidence)
 
 

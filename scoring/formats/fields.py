@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from scoring.files import InputError, StrPath
 
+LATEST_TIME = 10_000_000  # seconds, which is 115 days
+
 
 def _split(text: str) -> list[str]:
     return text.replace("\ufeff", "").split("\n")  # `cat` leaves byte-order marks between files
@@ -46,6 +48,8 @@ def seconds(field: str, what: str, path: StrPath | None, line: int) -> float:
     value = number(field, what, path, line)
     if value < 0:
         raise InputError(f"the {what} {field} is negative", path, line)
+    if value > LATEST_TIME:
+        raise InputError(f"the {what} {field} is past the limit of {LATEST_TIME:,} seconds", path, line)
     return value
 
 

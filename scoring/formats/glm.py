@@ -10,15 +10,18 @@ Brackets or double quotes keep blanks at the ends of a field.
 """
 
 import re
-import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scoring.files import InputError, StrPath, read_text, write_text
+from scoring.spelling import plain
+
+MOST_RULES = 50_000  # NIST's English file has about 2,000
+LONGEST_RULE = 1000  # characters
 
 _SCOPE = re.compile(r';;\s*INPUT_DEPENDENT_APPLICATION\s*=\s*"([^"]*)"', re.IGNORECASE)
-_SETTING = re.compile(r"""\*\s*(\w+)\s*=?\s*["'](.*)["']""")
-_CONTEXT = re.compile(r"/\s*(\[[^]]*\]|[^][/_]*)\s*_+(?:[A-Za-z]+(?=\s))?\s*(\[[^]]*\]|[^][/]*)$")
+_SETTING = re.compile(r"""\*\s*(\w+)\s*+=?\s*["'](.*)["']""")
+_CONTEXT = re.compile(r"/\s*+(\[[^]]*\]|[^][/_]*+)\s*+_++(?:[A-Za-z]+(?=\s))?\s*+(\[[^]]*\]|[^][/]*+)$")
 
 
 class Rule(NamedTuple):
@@ -34,6 +37,7 @@ class Glm:
     rules: tuple[Rule, ...]
     case_sensitive: bool = True
     copy_no_hit: bool = True  # whether text that no rule matches is kept
+    path: StrPath | None = field(default=None, compare=False, repr=False)
 
 
 def _field(text: str) -> str:
@@ -42,6 +46,8 @@ def _field(text: str) -> str:
 
 
 def _rule(line: str, scope: str, path: StrPath | None, number: int) -> Rule:
+    if len(line) > LONGEST_RULE:
+        raise InputError(f"this rule is past the limit of {LONGEST_RULE:,} characters", path, number)
     source, arrow, target = line.partition("=>")
     if not arrow or not _field(source):
         raise InputError("expected a rule, `source => target` or `source => target / left __ right`", path, number)
@@ -60,7 +66,7 @@ def _rule(line: str, scope: str, path: StrPath | None, number: int) -> Rule:
 def _scope(pattern: str, path: StrPath | None, number: int) -> str:
     try:
         return re.compile(pattern).pattern
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise InputError(f"{pattern!r} is not a regular expression: {error}", path, number) from None
 
 
@@ -68,7 +74,8 @@ def parse_glm(text: str, path: StrPath | None = None) -> Glm:
     first = next(iter(text.split(None, 1)), ";;")
     comment = first if re.fullmatch(r"[;#%!/]+", first) and not first.startswith(";;") else ";;"
     rules, settings, scope = [], {}, ""
-    for number, line in enumerate(unicodedata.normalize("NFC", text).split("\n"), 1):
+    text = re.sub(r"[^\S\n]", " ", plain(text))  # transcripts reach the rules with only spaces between their words
+    for number, line in enumerate(text.split("\n"), 1):
         if limited := _SCOPE.match(line.strip()):
             scope = _scope(limited[1], path, number)
         line = line.partition(comment)[0].strip()
@@ -76,7 +83,9 @@ def parse_glm(text: str, path: StrPath | None = None) -> Glm:
             settings[setting[1].lower()] = setting[2].upper().startswith(("T", "Y"))
         elif line:
             rules.append(_rule(line, scope, path, number))
-    return Glm(tuple(rules), settings.get("case_sensitive", True), settings.get("copy_no_hit", True))
+        if len(rules) > MOST_RULES:
+            raise InputError(f"the file is past the limit of {MOST_RULES:,} rules", path, number)
+    return Glm(tuple(rules), settings.get("case_sensitive", True), settings.get("copy_no_hit", True), path)
 
 
 def read_glm(path: StrPath) -> Glm:

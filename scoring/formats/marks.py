@@ -7,6 +7,8 @@ from scoring.files import InputError, StrPath
 # The blank keeps these apart from any word, even the word `/`.
 OPEN, OR, CLOSE = " {", " /", " }"
 NULL = "@"
+DEEPEST_NESTING = 16  # alternations within alternations
+LONGEST_TURN = 250_000  # words and marks; about 25 hours of speech
 _OUTSIDE = re.compile(r"\s*(\{|\S+)")
 _INSIDE = re.compile(r"\s*([{/}]|[^\s{/}]+)")
 _PARENTHESES = re.compile(r"\([^()]*\)")
@@ -49,6 +51,8 @@ def tokens(text: str, path: StrPath | None = None, line: int | None = None) -> l
         if token == "{" or (depth and token in "/}"):
             token = " " + token
             depth += (token == OPEN) - (token == CLOSE)
+            if depth > DEEPEST_NESTING:
+                raise InputError(f"alternations are nested past the limit of {DEEPEST_NESTING}", path, line)
             if token != OPEN and found[-1] in (OPEN, OR):
                 raise InputError("an alternative is empty; write `@` for no word", path, line)
         elif token.count("}") > token.count("{"):
@@ -57,6 +61,15 @@ def tokens(text: str, path: StrPath | None = None, line: int | None = None) -> l
     if depth:
         raise InputError("an alternation is opened with `{` and never closed", path, line)
     return found
+
+
+def check_transcript(text: str, path: StrPath | None = None, line: int | None = None) -> None:
+    """Refuse a turn that is too long to align, or whose alternations are malformed."""
+    words = text.split(None, LONGEST_TURN) if len(text) > LONGEST_TURN else []
+    if len(words) <= LONGEST_TURN and ("{" in text or "}" in text):
+        words = tokens(text, path, line)
+    if len(words) > LONGEST_TURN:
+        raise InputError(f"this turn is past the limit of {LONGEST_TURN:,} words; split it", path, line)
 
 
 def check_parentheses(text: str, path: StrPath | None = None, line: int | None = None) -> None:

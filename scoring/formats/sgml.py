@@ -20,8 +20,11 @@ from scoring.formats.marks import retag, untag
 from scoring.formats.stm import Category, Label
 from scoring.results import Alignment, Result
 
+MOST_COLUMNS = 12  # that `word_aux` may list; sclite writes up to six
+LONGEST_WORD = 1000  # characters
+
 _TAG = re.compile(r"^[ \t]*<(/?)(SYSTEM|SPEAKER|PATH|LABEL|CATEGORY)\b(.*)>[ \t]*$", re.MULTILINE)
-_QUOTED = r'(?:"(.*?)"(?=[,:\n]|$))?'
+_QUOTED = rf'(?:"(.{{0,{LONGEST_WORD}}}?)"(?=[,:\n]|$))?'
 
 
 @dataclass(frozen=True)
@@ -87,10 +90,8 @@ def _path(run: Run, turn: Alignment, sequence: int, columns: list[str], separato
 def _system(run: Run, separators: str) -> Iterator[str]:
     result, columns = run.result, run.columns()
     files = {"ref_fname": run.reference_file, "hyp_fname": run.hypothesis_file, "creation_date": "", "format": "2.4"}
-    flags = {"frag_corr": run.fragments, "opt_del": run.optional, "weight_ali": False}
-    yield _tag(
-        "SYSTEM", title=result.name, **files, **{k: str(v).upper() for k, v in flags.items()}, weight_filename=""
-    )
+    flags = {"frag_corr": str(run.fragments).upper(), "opt_del": str(run.optional).upper(), "weight_ali": "FALSE"}
+    yield _tag("SYSTEM", title=result.name, **files, **flags, weight_filename="")
     for label in result.labels:
         yield _tag("LABEL", id=label.id, title=label.heading, desc=label.description) + "</LABEL>\n"
     for category in result.categories:
@@ -113,7 +114,7 @@ def write_sgml(path: StrPath, runs: Iterable[Run]) -> None:
 
 
 def _steps(body: str, columns: int, path: StrPath | None, line: int) -> Iterator[tuple[str, ...]]:
-    pattern = re.compile(rf"([CSDI])[,\n]{_QUOTED}[,\n]?{_QUOTED}" + r"[,\n]?([^,:\n]*)" * columns + r"(?:[:\n]|$)")
+    pattern = re.compile(rf"([CSDI])[,\n]{_QUOTED}[,\n]?{_QUOTED}" + r"[,\n]?([^,:\n]*+)" * columns + r"(?:[:\n]|$)")
     position = 0
     while position < len(body):
         step = pattern.match(body, position)
@@ -126,6 +127,10 @@ def _steps(body: str, columns: int, path: StrPath | None, line: int) -> Iterator
 
 def _turn(given: dict[str, str], speaker: str, body: str, path: StrPath | None, line: int) -> Alignment:
     columns = list(filter(None, given.get("word_aux", "").split(",")))
+    if len(columns) > MOST_COLUMNS:
+        raise InputError(f"word_aux is past the limit of {MOST_COLUMNS} columns", path, line)
+    if ("R_T1" in given) != ("R_T2" in given):
+        raise InputError("a <PATH> needs both R_T1 and R_T2, or neither", path, line)
     steps = list(_steps(body.strip(), len(columns), path, line + 1))
     place = given.get("file", ""), given.get("channel", "")
 
@@ -152,16 +157,14 @@ def parse_sgml(text: str, path: StrPath | None = None) -> list[Run]:
     speaker, line, tags = "", 1, list(_TAG.finditer(text))
     for n, tag in enumerate(tags):
         line += text.count("\n", tags[n - 1].start() if n else 0, tag.start())
-        name, given = tag[1] + tag[2], dict(re.findall(r'(\w+)="([^"]*)"', tag[3]))
+        name, given = tag[1] + tag[2], dict(re.findall(r'\b(\w+)="([^"]*)"', tag[3]))
         described = given.get("id", ""), given.get("title", ""), given.get("desc", "")
         if (name == "SYSTEM") != (run is None):
             raise InputError(f"<{name}> is out of place: a <SYSTEM> or a </SYSTEM> is missing", path, line)
         if run is None:
             flags = (given.get(flag) == "TRUE" for flag in ("frag_corr", "opt_del"))
-            run, turns = (
-                Run(Result([], described[1]), given.get("ref_fname", ""), given.get("hyp_fname", ""), *flags),
-                [],
-            )
+            files = given.get("ref_fname", ""), given.get("hyp_fname", "")
+            run, turns = Run(Result([], described[1]), *files, *flags), []
         elif name == "SPEAKER":
             speaker = described[0]
         elif name == "LABEL":
@@ -177,7 +180,8 @@ def parse_sgml(text: str, path: StrPath | None = None) -> list[Run]:
             run = replace(run, result=result, case_sensitive="case_sense" in given)
         elif name == "/SYSTEM":
             run.result.turns.extend(turn for _, turn in sorted(turns, key=lambda numbered: numbered[0]))
-            runs, run = [*runs, run], None
+            runs.append(run)
+            run = None
     if run is not None or not runs:
         raise InputError("expected sclite's SGML, from <SYSTEM> to </SYSTEM>", path, line)
     return runs

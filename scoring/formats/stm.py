@@ -13,6 +13,7 @@ from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.fields import decimal, interval, line_of, rows, wrong_layout
 
 IGNORE = "IGNORE_TIME_SEGMENT_IN_SCORING"
+MOST_LABELS = 100  # of one turn
 _DECLARATION = re.compile(r'^[^\S\n]*;;[^\S\n]*(LABEL|CATEGORY)[^\S\n]+(".*)$', re.MULTILINE | re.IGNORECASE)
 
 
@@ -71,6 +72,8 @@ def _turn(fields: list[str], path: StrPath | None, line: int) -> Turn:
         labels = tuple(label.strip() for label in listed.split(",")) if listed.strip() else ()
         if not closed or any(" " in label for label in labels):
             raise InputError("labels are written `<one,two>`: a comma or the closing `>` is missing", path, line)
+        if len(labels) > MOST_LABELS:
+            raise InputError(f"this turn is past the limit of {MOST_LABELS} labels", path, line)
     return Turn(fields[0], fields[1], fields[2], start, end, labels, text.lstrip(), line)
 
 

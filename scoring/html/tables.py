@@ -102,13 +102,9 @@ def significance(results: Sequence[Result]) -> dict[str, Grid]:
 
 
 def commonest_errors(result: Result) -> list[Grid]:
-    ranked = sorted(result.confusions.items(), key=lambda item: (-item[1], item[0]))
-    grids = []
-    for title, sides in (("Substituted", (True, True)), ("Deleted", (True, False)), ("Inserted", (False, True))):
-        found = [(pair, n) for pair, n in ranked if tuple(map(bool, pair)) == sides][:_COMMONEST]
-        rows = [
-            [Cell(" → ".join(filter(None, pair)), filter=("word", f"{pair[0] or '*'} {pair[1] or '*'}")), Cell(str(n))]
-            for pair, n in found
-        ]
-        grids.append(Grid([title, "Times"], rows))
-    return grids
+    def row(said: str, heard: str, times: int) -> list[Cell]:
+        name = Cell(" → ".join(filter(None, (said, heard))), filter=("word", f"{said or '*'} {heard or '*'}"))
+        return [name, Cell(str(times))]
+
+    kinds = result.commonest_errors(_COMMONEST)
+    return [Grid([kind, "Times"], [row(*pair, times) for pair, times in found]) for kind, found in kinds.items()]

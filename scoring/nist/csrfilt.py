@@ -12,7 +12,7 @@ _LEXEMES = {"lex", "fp", "un-lex", "for-lex", "alpha", "acronym", "interjection"
 # What comes before the words, the words, and what comes after them.
 _PARTS = {
     "txt": re.compile(r"()(.*)()"),
-    "trn": re.compile(r"()(.*)(\(.*\))"),
+    "trn": re.compile(r"()(.*)(\([^(]*\))"),
     "stm": re.compile(r"((?:\S+ ){4}\S+(?: <[^>]*>)?)(.*)()"),
     "ctm": re.compile(r"((?:\S+ ){4})(\S+)(.*)"),
     "rttm": re.compile(r"((?:\S+ ){5})(\S+)( .*)"),
@@ -36,9 +36,9 @@ def _ctm_lines(head: str, word: str, tail: str, mapper: Mapper, path: StrPath | 
     if not made or not made[0].branches:
         return lines(made)
     marker = f"{recording} {channel} * * "
-    listed = [
-        line for n, branch in enumerate(made[0].branches) for line in (marker + (NEXT if n else BEGIN), *lines(branch))
-    ]
+    listed = []
+    for n, branch in enumerate(made[0].branches):
+        listed += [marker + (NEXT if n else BEGIN), *lines(branch)]
     return [*listed, marker + END]
 
 

@@ -35,9 +35,7 @@ _UNSUPPORTED = {
     "-w": "word weights",
     "-C": "confidence plots",
 }
-_MOST_VALUES = (
-    dict.fromkeys("FDsTpP", 0) | dict.fromkeys("ilfOn", 1) | {"r": 2, "h": 3, "e": 2, "c": 2, "m": 2, "o": 99}
-)
+_MOST_VALUES = dict.fromkeys("FDsTpP", 0) | dict.fromkeys("ilfOn", 1) | dict.fromkeys("recm", 2) | {"h": 3, "o": 99}
 
 
 class File(NamedTuple):
@@ -92,8 +90,8 @@ def _chosen(letter: str, values: Sequence[str], *allowed: str) -> set[str]:
 
 
 def _whole_number(letter: str, value: str) -> int:
-    if not value.isdecimal():
-        raise InputError(f"-{letter} takes a whole number, not {value!r}")
+    if not value.isdecimal() or len(value) > 9:
+        raise InputError(f"-{letter} takes a whole number of up to 9 digits, not {value!r}")
     return int(value)
 
 

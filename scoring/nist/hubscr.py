@@ -2,17 +2,16 @@
 
 import getopt
 from collections.abc import Sequence
-from pathlib import Path
 
 from scoring.alignment.pairing import by_channel, match_channels, place_and_time
 from scoring.collector import collector_paused
-from scoring.files import InputError, write_text
+from scoring.files import InputError, check_output, print_text, read_text, write_text
 from scoring.formats.ctm import format_ctm, parse_ctm
-from scoring.formats.glm import Glm, parse_glm
+from scoring.formats.glm import parse_glm
 from scoring.inputs import check_comparable, parse
 from scoring.nist.csrfilt import filter_text
 from scoring.nist.flags import unsupported
-from scoring.nist.sclite import read_encoded, sclite, write_encoded
+from scoring.nist.sclite import sclite
 from scoring.report import comparison
 from scoring.results import Result
 from scoring.text.mapping import Mapper, load_glm
@@ -86,8 +85,10 @@ def hubscr(arguments: Sequence[str]) -> list[Result]:
     options, hypotheses = _options(arguments)
     encoding, extra = _LANGUAGES[options["l"]]
     reference, rules = options["r"], options["g"]
-    glm: Glm = load_glm(rules) if encoding == "utf-8" else parse_glm(read_encoded(rules, encoding), rules)
-    texts = {path: read_encoded(path, encoding) for path in (reference, *hypotheses)}
+    glm = load_glm(rules) if encoding == "utf-8" else parse_glm(read_text(rules, encoding), rules)
+    texts = {path: read_text(path, encoding) for path in (reference, *hypotheses)}
+    for path in texts:
+        check_output(f"{path}.filt", [*texts, rules])
     said = parse(texts[reference], reference, "stm")
     for path in hypotheses:  # faults are reported against the user's own files, before anything is written
         heard = parse(texts[path], path, "ctm")
@@ -97,7 +98,7 @@ def hubscr(arguments: Sequence[str]) -> list[Result]:
     for path, text in texts.items():
         kinds = ("stm", "ref") if path == reference else ("ctm", "hyp")
         mapper = Mapper(glm, kinds, upper=options["l"] not in ("arabic", "italian"))
-        write_encoded(f"{path}.filt", filter_text(text, kinds[0], mapper, path), encoding)
+        write_text(f"{path}.filt", filter_text(text, kinds[0], mapper, path), encoding)
 
     declared = {label.id.casefold() for label in said.stm.labels}
     all_declared = all(name.casefold() in declared for turn in said.stm.turns for name in turn.labels if name)
@@ -105,6 +106,6 @@ def hubscr(arguments: Sequence[str]) -> list[Result]:
     systems = [word for path in hypotheses for word in ("-h", f"{path}.filt", "ctm", path)]
     results = sclite(["-r", f"{reference}.filt", "stm", *systems, "-F", "-D", *extra, "-o", *reports], order=list)
     if len(results) > 1:
-        write_text(target := Path(f"{options.get('n', 'Ensemble')}.stats"), comparison(results) + "\n")
-        print(f"    Writing significance tests to '{target}'")
+        write_text(target := f"{options.get('n', 'Ensemble')}.stats", comparison(results) + "\n")
+        print_text(f"    Writing significance tests to '{target}'\n")
     return results

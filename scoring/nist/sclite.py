@@ -1,6 +1,5 @@
 """Score and report as sclite does."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -21,13 +20,14 @@ from scoring.alignment.pairing import (
     speaker_in_id,
 )
 from scoring.collector import collector_paused
-from scoring.files import InputError, StrPath, read_text, replacing
+from scoring.files import InputError, check_output, print_text, read_stream, read_text, write_text
 from scoring.formats.ctm import Word
 from scoring.formats.sgml import Run, format_sgml, parse_sgml
 from scoring.formats.stm import IGNORE, Turn
 from scoring.inputs import Transcripts, check_comparable, parse
 from scoring.nist import listings, tables
 from scoring.nist.flags import REPORTS, File, Flags, parse_flags
+from scoring.report import first_few
 from scoring.results import Result
 
 _SPEAKER_OF: dict[str, Callable[[str], str]] = {
@@ -35,21 +35,6 @@ _SPEAKER_OF: dict[str, Callable[[str], str]] = {
     "atis": lambda name: name[:3],
     "sp": lambda name: f"({name})",
 }
-
-
-def read_encoded(path: StrPath, encoding: str) -> str:
-    if encoding == "utf-8":
-        return read_text(path)
-    try:
-        return Path(path).read_text(encoding)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"not {encoding} text", path, line) from None
-
-
-def write_encoded(path: StrPath, text: str, encoding: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(text.encode(encoding, "replace"))
 
 
 def _reduced(said: Transcripts, heard: Transcripts, sides: set[str]) -> tuple[list[Turn], Transcripts]:
@@ -90,19 +75,19 @@ def _paired(said: Transcripts, heard: Transcripts, flags: Flags, order: Order) -
 
 
 def _run(said: Transcripts, file: File, flags: Flags, order: Order) -> Run:
-    heard = parse(read_encoded(file.path, flags.encoding), file.path, file.format)
+    heard = parse(read_text(file.path, flags.encoding), file.path, file.format)
     check_comparable(said, heard)
     pairs, missing = _paired(said, heard, flags, order)
     if missing:
         fate = "not scored, as in sclite; `hub4 score` counts them" if said.utterances else "counted as deleted"
-        names = ", ".join(missing[:5]) + f" and {len(missing) - 5} more" * (len(missing) > 5)
-        print(f"hub4: {file.path} lacks {names}; those words are {fate}", file=sys.stderr)
+        print(f"hub4: {file.path} lacks {first_few(missing, 5)}; those words are {fate}", file=sys.stderr)
     if not pairs:
         raise InputError("there is nothing to score", file.path)
     rules, lower = flags.rules, cache(flags.rules.lower)
     pairs = [Pair._make((*p[:2], *map(lower, p[2:6]), p.start, p.end, tuple(map(lower, p.labels)))) for p in pairs]
     unit = "character" if rules.characters else "word"
-    result = Result(align(pairs, rules), file.title or file.path, said.stm.labels, said.stm.categories, missing, unit)
+    turns = align(pairs, rules, file.path)
+    result = Result(turns, file.title or file.path, said.stm.labels, said.stm.categories, missing, unit)
     return Run(result, str(said.path), file.path, rules.fragments, rules.optional, rules.case_sensitive)
 
 
@@ -123,21 +108,12 @@ def report(run: Run, name: str, flags: Flags) -> str:
 def _runs(flags: Flags, order: Order) -> Iterator[tuple[Run, Path]]:
     """Each system, and the path that its reports are named after."""
     if flags.pipe_in:
-        text = sys.stdin.buffer.read().decode(flags.encoding, "replace").replace("\r\n", "\n").lstrip("\ufeff")
+        text = read_stream(sys.stdin.buffer, "standard input", flags.encoding)
         yield from ((run, Path(run.result.name)) for run in parse_sgml(text, "standard input"))
     if flags.reference:
         path, format, _ = flags.reference
-        said = parse(read_encoded(path, flags.encoding), path, format)
+        said = parse(read_text(path, flags.encoding), path, format)
         yield from ((_run(said, file, flags, order), Path(file.path)) for file in flags.hypotheses)
-
-
-def _print(text: str, encoding: str) -> None:
-    sys.stdout.flush()
-    try:
-        sys.stdout.buffer.write(text.encode(encoding, "replace"))
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:  # `| grep -m 2 Avg` has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @collector_paused()
@@ -148,16 +124,18 @@ def sclite(arguments: Sequence[str], order: Order = _sclites_order) -> list[Resu
     roots = [Path(flags.folder or source.parent, flags.name or source.name) for _, source in runs]
     if flags.reports and "stdout" not in flags.reports and len(set(roots)) < len(roots):
         raise InputError("two systems' reports would have the same file names; score them one at a time")
+    inputs = [file.path for file in (flags.reference, *flags.hypotheses) if file]
     for (run, _), root in zip(runs, roots, strict=True):
         for name in (name for name in REPORTS if name in flags.reports):
             if "stdout" in flags.reports:
-                _print(report(run, name, flags), flags.encoding)
+                print_text(report(run, name, flags), flags.encoding)
                 continue
-            write_encoded(target := f"{root}.{REPORTS[name]}", report(run, name, flags), flags.encoding)
+            check_output(target := f"{root}.{REPORTS[name]}", inputs)
+            write_text(target, report(run, name, flags), flags.encoding)
             if flags.feedback:
-                print(f"    Writing {name} report to '{target}'")
+                print_text(f"    Writing {name} report to '{target}'\n")
     if flags.pipe_out:
-        _print(format_sgml(run for run, _ in runs), flags.encoding)
+        print_text(format_sgml(run for run, _ in runs), flags.encoding)
     if flags.feedback:
-        print("\nSuccessful Completion")
+        print_text("\nSuccessful Completion\n")
     return [run.result for run, _ in runs]

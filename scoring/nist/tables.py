@@ -36,10 +36,8 @@ def _values(counts: Counts, raw: bool) -> list[float]:
     words = [counts.correct, counts.substituted, counts.deleted, counts.inserted, counts.errors]
     if raw:
         return [*words, counts.wrong_turns]
-    return [
-        *(percent(n, counts.words) if counts.words else n for n in words),
-        percent(counts.wrong_turns, counts.turns),
-    ]
+    rates = [percent(n, counts.words) if counts.words else n for n in words]
+    return [*rates, percent(counts.wrong_turns, counts.turns)]
 
 
 def _summary_cells(name: str, counts: Counts, raw: bool) -> list[str]:
@@ -126,8 +124,7 @@ def by_label(result: Result, centre: bool) -> str:
     for n, (name, rule) in enumerate(zip(names, ("=", "-", "", " "), strict=True)):
         rows.append(Row(figures, [name, *(cell for column in statistics for cell in column[n])], rule))
     if left_out:
-        rows.append(
-            Row("l", ["Note:  * Speaker Has no reference word tokens.  Number of incorrect words presented"], "-")
-        )
+        note = "Note:  * Speaker Has no reference word tokens.  Number of incorrect words presented"
+        rows.append(Row("l", [note], "-"))
         rows.append(Row("l", ["       + Speakers with no reference words ignored"]))
     return box(rows, 1, centre)

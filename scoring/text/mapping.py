@@ -5,17 +5,19 @@ looked at again. Then `well-known` becomes two words, and `(you know)` becomes `
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from scoring.files import StrPath
+from scoring.files import InputError, StrPath
 from scoring.formats.ctm import Word, alternatives, share_time
-from scoring.formats.glm import Glm, Rule, read_glm
+from scoring.formats.glm import LONGEST_RULE, Glm, Rule, read_glm
 from scoring.formats.marks import CLOSE, NULL, OPEN, OR, is_optional, tokens
+from scoring.spelling import plain
 
 ENGLISH = Path(__file__).with_name("english.glm")
+MOST_GROWTH = 100  # times its own length that the rules may make a text, beside what one rule can write
+MOST_READINGS = 1000  # that the rules may give one timed word
 _INNER_HYPHEN = re.compile(r"([^( ])-(?=[^) ])")
 _EMPTY_BRANCH = re.compile(r"(?<=[{/])(?= *[/}])")
 
@@ -25,13 +27,16 @@ def load_glm(glm: StrPath | Glm) -> Glm:
     return glm if isinstance(glm, Glm) else read_glm(ENGLISH if glm == "english" else glm)
 
 
-def _any_of(texts: Iterable[str]) -> str:
-    """A pattern that matches where any of the texts begins. Shared beginnings are tested once."""
+def _any_of(texts: Iterable[str], depth: int = 30) -> str:
+    """A pattern that matches where any of the texts begins. Shared beginnings, up to `depth` long, are tested once."""
     ordered = sorted(set(texts))
     if len(ordered) == 1 or not ordered[0]:
         return re.escape(ordered[0])
-    by_first = groupby(ordered, key=lambda text: text[0])
-    return "(?:" + "|".join(re.escape(first) + _any_of(text[1:] for text in rest) for first, rest in by_first) + ")"
+    branches: Iterable[str] = map(re.escape, ordered)
+    if depth:
+        by_first = groupby(ordered, key=lambda text: text[0])
+        branches = (re.escape(first) + _any_of((text[1:] for text in rest), depth - 1) for first, rest in by_first)
+    return f"(?:{'|'.join(branches)})"
 
 
 def _fold(text: str) -> str:
@@ -46,8 +51,8 @@ def _each_optional(match: re.Match[str]) -> str:
     return wrapped or "()"  # where a rule deleted the word, csrfilt leaves this, and it still counts as one
 
 
-def _paths(found: list[str]) -> list[list[str]]:
-    """Every sequence of words that a transcript's alternations allow."""
+def _paths(found: list[str]) -> list[list[str]] | None:
+    """Every sequence of words that a transcript's alternations allow. None if there are more than MOST_READINGS."""
     paths: list[list[str]] = [[]]
     unclosed: list[tuple[list[list[str]], list[list[str]]]] = []  # the paths up to a `{`, and through its branches
     for token in found:
@@ -56,6 +61,8 @@ def _paths(found: list[str]) -> list[list[str]]:
         elif token in (OR, CLOSE):
             before, through = unclosed[-1]
             through += paths
+            if len(through) > MOST_READINGS:
+                return None
             paths = before if token == OR else unclosed.pop()[1]
         elif token != NULL:
             paths = [[*path, token] for path in paths]
@@ -84,6 +91,7 @@ class Mapper:
     def rewrite(self, text: str) -> str:
         """The rules alone, as NIST's rfilter1 applies them."""
         folded, parts, cursor = self._fold(text), [], 0
+        room = MOST_GROWTH * len(text) + LONGEST_RULE
         while hit := self._hit.search(folded, cursor):
             at = hit.start()
             rule = next(
@@ -91,6 +99,11 @@ class Mapper:
                 for rule in self._rules[folded[at]]
                 if folded.startswith(rule.source + rule.right, at) and folded.endswith(rule.left, 0, at)
             )
+            if (room := room - len(rule.target)) < 0:
+                cause = (
+                    f"the rule for {rule.source!r} makes a text grow past the limit of {MOST_GROWTH} times its length"
+                )
+                raise InputError(cause, self._glm.path)
             parts += [text[cursor:at] * self._glm.copy_no_hit, rule.target]
             cursor = at + len(rule.source)
         return "".join(parts) + text[cursor:] * self._glm.copy_no_hit
@@ -98,7 +111,7 @@ class Mapper:
     def text(self, text: str) -> str:
         if not self._rules and not self._hyphens and "(" not in text:
             return text
-        text = unicodedata.normalize("NFC", " ".join(text.split()))
+        text = plain(" ".join(text.split()))
         text = text.encode().upper().decode() if self._upper else text
         text = self.rewrite(f" {text.replace('(', '( ').replace(')', ' )')} ")
         if self._hyphens and "-" in text:
@@ -119,9 +132,7 @@ class Mapper:
             branches = [[new for old in branch for new in self.word(old)] for branch in word.branches]
             return [alternatives(branches)] if any(branches) else []
         if word.text not in self._words:
-            mapped = self.text(word.text)
-            made_by_rules = "{" in mapped and "{" not in word.text and "}" not in word.text
-            self._words[word.text] = _paths(tokens(mapped)) if made_by_rules else [mapped.split()]
+            self._words[word.text] = self._readings(word.text)
         paths = self._words[word.text]
         if len(paths) == len(paths[0]) == 1 and (word.confidence is None or not self._hyphens):
             return [word if paths[0][0] == word.text else Word(*word[:4], paths[0][0], word.confidence)]
@@ -129,6 +140,14 @@ class Mapper:
             return [_in_milliseconds(word, paths[0][0])]
         branches = [[_in_milliseconds(part, part.text) for part in share_time(word, path)] for path in paths]
         return [alternatives(branches)] if len(branches) > 1 and any(branches) else branches[0]
+
+    def _readings(self, word: str) -> list[list[str]]:
+        mapped = self.text(word)
+        if "{" not in mapped or "{" in word or "}" in word:  # only the rules' braces are alternations
+            return [mapped.split()]
+        if (paths := _paths(tokens(mapped, self._glm.path))) is None:
+            raise InputError(f"the rules take {word!r} past the limit of {MOST_READINGS:,} readings", self._glm.path)
+        return paths
 
 
 def _in_milliseconds(word: Word, text: str) -> Word:

@@ -1,6 +1,7 @@
 """The kernel against a slow twin, against itself in every mode, and against sclite."""
 
 import random
+import threading
 from functools import cache
 
 import pytest
@@ -83,8 +84,22 @@ def test_compiled_interpreted_and_blockwise_runs_agree(monkeypatch):
 
 def test_a_turn_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(network, "MAX_CELLS", 8)
-    with pytest.raises(InputError, match="3 by 3 words is past the limit"):
-        align([Pair("a b c", "a b c")], Rules())
+    with pytest.raises(InputError, match="hyp, turn long: 3 by 3 words is past the limit"):
+        align([Pair("a", "a", "short"), Pair("a b c", "a b c", "long")], Rules(), "hyp")
+
+
+def test_a_long_job_runs_beside_the_thread_that_hears_ctrl_c(monkeypatch):
+    threads = []
+
+    def noted(*job):
+        threads.append(threading.current_thread())
+        kernel.align_all(*job)
+
+    monkeypatch.setattr(kernel, "compiled", cache(lambda: noted))
+    monkeypatch.setattr(kernel, "_FEW_CELLS", 0)
+    monkeypatch.setattr(kernel, "_MANY_CELLS", 0)
+    assert align([Pair("rain today", "today again")], Rules())[0].edits == "DCI"
+    assert len(threads) == 1 and threads[0] is not threading.main_thread()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Every format is read back as it was written, and whatever else is in a file is an InputError."""
 
 import contextlib
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -51,6 +52,37 @@ def test_a_file_saved_on_windows_is_written_back_clean(file, name):
     path = file("sample", "\ufeff" + SAMPLES[name].replace("\n", "\r\n"))
     call("write", name, path, call("read", name, path))
     assert path.read_bytes().decode() == SAMPLES[name]
+
+
+@pytest.mark.parametrize("name", sorted(SAMPLES.keys() - {"sgml"}))
+def test_tabs_and_blank_lines_change_nothing(file, name):
+    text = "\n" + re.sub(r'("[^"]*")| ', lambda match: match[1] or "\t", SAMPLES[name]).replace("\n", "\n \n")
+    assert call("format", name, call("read", name, file("sample", text))) == SAMPLES[name]
+
+
+UTTERANCES = [trn.Utterance("show.am", "école (uh) { a / @ }", 1), trn.Utterance("007", "", 2)]
+RULES = (glm.Rule("A B", "{A / B}", " ", " "), glm.Rule(" UH", "", scope="hyp|ctm"), glm.Rule("É", "E", "T"))
+SCORED = scoring.score([stm.Turn("f", "1", "s", 0, 9, ("F0",), "a b")], [ctm.Word("f", "1", 1, 0.5, "b", 0.25)])
+
+
+@pytest.mark.parametrize(
+    ("write", "read", "records"),
+    [
+        (trn.write_trn, trn.read_trn, UTTERANCES),
+        (kaldi.write_kaldi, kaldi.read_kaldi, UTTERANCES),
+        (glm.write_glm, glm.read_glm, glm.Glm(RULES, case_sensitive=False, copy_no_hit=False)),
+        (
+            pem.write_pem,
+            pem.read_pem,
+            [pem.Partition("f", "A", "s", 0.125, 2, "F3"), pem.Partition("f", "B", "s", 2, 2)],
+        ),
+        (uem.write_uem, uem.read_uem, [uem.Region("007", "1", 0.000125, 36000)]),
+        (sgml.write_sgml, sgml.read_sgml, [sgml.Run(SCORED, "ref.stm", "hyp.ctm", fragments=True)]),
+    ],
+)
+def test_records_are_read_back_as_they_were_written(write, read, records, tmp_path):
+    write(tmp_path / "file", records)
+    assert read(tmp_path / "file") == records
 
 
 @pytest.mark.parametrize("name", SAMPLES)

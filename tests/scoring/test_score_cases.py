@@ -15,6 +15,9 @@ from scoring.files import InputError
 from scoring.formats.ctm import Word
 from scoring.formats.stm import Turn
 from scoring.formats.uem import Region
+from scoring.html.tables import by_condition
+from scoring.nist.tables import summary
+from scoring.rover import _pieces
 
 STM = """\
 ;; LABEL "F0" "Baseline" ""
@@ -54,6 +57,8 @@ def timed(text, channel="1"):
         ("", "thank you", "II"),
         ("École", "école", "C"),
         ("ŁÓDŹ straße", unicodedata.normalize("NFD", "łódź STRASSE"), "CC"),
+        ("École", unicodedata.normalize("NFD", "école"), "C"),
+        ("it\u2019s", "it's", "C"),
         ("stop;go", "stop;wait", "S"),
         ("the (uh) vote", "the vote", "CCC"),
         ("the (uh) vote", "the a vote", "CSC"),
@@ -77,6 +82,7 @@ def test_edits(said, heard, expected):
         ("the vote", "the um vote", {"glm": "english"}, "CIC"),
         ("he has a well-known colour", "he's a well known color", {"glm": "english"}, "CCCCCC"),
         ("我们 用 python 写", "我们用 java 写", {"characters": "non-ascii"}, "CCCSC"),
+        ("he has", "he\u2019s", {"glm": "english"}, "CC"),
         ("cat", "cut", {"characters": "all"}, "CSC"),
         ("Rome", "rome", {"case_sensitive": True}, "S"),
         ("stop;verb", "stop;noun", {"tags": True}, "C"),
@@ -149,6 +155,28 @@ def test_ids_are_opaque_and_a_missing_utterance_is_deleted(file):
     said = file("ref", "a b (clip7)\nc (show.am)\nd e f (007)\ng (7)\n")
     result = scoring.score(said, file("text", "CLIP7 a b\nshow.am c\n7 g\n"))
     assert (result.total.correct, result.total.deleted, result.missing) == (4, 3, ["007"])
+
+
+def test_the_command_names_an_utterance_that_the_hypothesis_lacks(hub4, file):
+    run = hub4("score", file("ref.trn", "a b (clip7)\nd e f (007)\n"), file("hyp.trn", "a b (clip7)\n"))
+    assert "(errors 3, words 5)\nNot in the hypothesis, so counted as deleted: 007\n" in run.stdout
+
+
+def test_ids_match_however_their_accents_are_stored():
+    composed, decomposed = "café", unicodedata.normalize("NFD", "café")
+    assert scoring.score({composed: "a"}, {decomposed: "a"}).total.correct == 1
+    assert (
+        scoring.score([Turn(composed, "1", "s", 0, 9, (), "a")], [Word(decomposed, "1", 0, 1, "a")]).total.correct == 1
+    )
+
+
+def test_every_report_gives_the_same_counts():
+    result = scoring.score({"u": "rain today"}, {"u": "today again"})
+    total = scoring.as_json(result)["systems"][0]["total"]
+    assert [total[name] for name in ("correct", "substituted", "deleted", "inserted")] == [1, 0, 1, 1]
+    assert "All 1 2 1 0 1 1 2 100.0" in " ".join(scoring.as_text(result).split())
+    assert "| Sum | 1 2 | 1 0 1 1 2 1 |" in " ".join(summary(result, raw=True).split())
+    assert [cell.text for cell in by_condition(result).foot[0][3:7]] == ["1", "0", "1", "1"]
 
 
 def test_an_empty_reference_turn_has_no_rate():
@@ -255,6 +283,12 @@ def test_rover_lets_a_system_lack_a_recording_but_not_a_needed_confidence():
     assert [word.text for word in scoring.combine([[], timed("a b"), timed("a c b")])] == ["a", "b"]
     with pytest.raises(InputError, match="has no confidence"):
         scoring.combine([timed("a"), timed("b")], "average")
+
+
+def test_rover_cuts_where_all_are_silent_however_long_one_system_goes_on():
+    sparse = [Word("show", "1", 3 * n, 0.5, "a") for n in range(6)]
+    steady = [Word("show", "1", n, 0.5 if n == 9 else 1, "a") for n in range(18)]
+    assert [list(map(len, piece)) for piece in _pieces([sparse, steady])] == [[4, 10], [2, 8], [0, 0]]
 
 
 def test_a_small_job_imports_nothing_heavy():

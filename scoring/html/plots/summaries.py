@@ -50,9 +50,8 @@ def panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]
     rows = -(-count // columns)
     columns = max(-(-count // rows), 2)
     figure = Figure((WIDTH, rows * height))
-    grid = figure.add_gridspec(
-        rows, columns, left=0.06, right=0.985, top=1 - 0.32 / (rows * height), bottom=0.5 / (rows * height)
-    )
+    top, bottom = 1 - 0.32 / (rows * height), 0.5 / (rows * height)
+    grid = figure.add_gridspec(rows, columns, left=0.06, right=0.985, top=top, bottom=bottom)
     grid.update(wspace=0.22, hspace=0.9 / (height - 0.85))
     return figure, [figure.add_subplot(grid[number]) for number in range(count)]
 
@@ -105,17 +104,15 @@ def reliability(result: Result) -> Figure | None:
     used, centres = words > 0, (np.arange(_BINS) + 0.5) / _BINS
     figure, (curve, spread) = panels(2, 2, 3.4)
     curve.plot([0, 1], [0, 100], "--", color=MUTED, linewidth=0.8)
-    curve.plot(
-        stated[used] / words[used], 100 * found[used] / words[used], "o-", color=BLUE, markersize=5, clip_on=False
-    )
+    points = stated[used] / words[used], 100 * found[used] / words[used]
+    curve.plot(*points, "o-", color=BLUE, markersize=5, clip_on=False)
     title = f"Mean distance from the diagonal: {100 * np.abs(stated - found).sum() / len(sure):.1f} points"
     curve.set(xlim=(0, 1), ylim=(0, 100), xlabel="Confidence", ylabel="Words right (%)", title=title)
     curve.grid()
     spread.bar(centres, found, 0.09, color=BLUE, label="right")
     spread.bar(centres, words - found, 0.09, found, color=EDIT_COLOURS["deleted"], label="wrong")
-    spread.set(
-        xlim=(0, 1), ylim=(0, 1.15 * words.max()), xlabel="Confidence", ylabel="Words", title="Words at each confidence"
-    )
+    spread.set(xlim=(0, 1), ylim=(0, 1.15 * words.max()))
+    spread.set(xlabel="Confidence", ylabel="Words", title="Words at each confidence")
     spread.legend(loc="upper center", ncols=2)
     spread.grid(axis="y")
     return figure

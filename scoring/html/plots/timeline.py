@@ -147,9 +147,8 @@ def _figure(sheet: Sheet, rows: dict[str, Row], strips: dict[str, Row], conditio
             for title, bars in marks.items()
         }
         _draw_strips(axes, marks, shades | {_CONDITION: conditions}, sheet.length)
-    axes.xaxis.set_major_locator(
-        MultipleLocator(next((t for t in _TICKS if sheet.length / t <= 14), sheet.length / 10))
-    )
+    tick = next((seconds for seconds in _TICKS if sheet.length / seconds <= 14), sheet.length / 10)
+    axes.xaxis.set_major_locator(MultipleLocator(tick))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda time, _: _clock(time)))
     top -= 0.3
     for key in keys:

@@ -88,6 +88,15 @@ def test_any_kind_of_result_has_a_report(reference, hypothesis, rate, tmp_path):
     assert re.search("Word error rate</span><b>(.*?)</b>", (tmp_path / "report.html").read_text())[1] == rate
 
 
+def test_words_and_names_never_become_markup(tmp_path):
+    turn = Turn("<u>", "1", "</svg><u>", 0, 9, ("<u>",), "</script><u> =1+1")
+    result = scoring.score([turn], [Word("<u>", "1", 0, 1, "<script>")], name="<u>")
+    write_report(tmp_path / "report.html", result)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<u>" not in page and page.count("<script>") == 1
+    assert "=1+1 → &lt;script&gt;" in page
+
+
 def test_different_test_sets_are_not_tested_against_each_other(tmp_path):
     results = [invent(seconds=seconds).score(f"set {seconds}") for seconds in (30, 60)]
     write_report(tmp_path / "report.html", results, [Material(), Material()])
