@@ -58,7 +58,6 @@ def renormalise(model: NgramModel) -> NgramModel:
         contexts, nodes = model.nodes(order - 1), model.nodes(order)
         balancer.excess[contexts] = balancer.excess[trie.suffix[contexts]]  # stays so for those that list nothing
         _, lower = back_off(trie, parent[nodes], trie.word[nodes])
-        trie.logprob[nodes] = balancer.balance(
-            parent[nodes], to_probability(trie.logprob[nodes]), to_probability(lower)
-        )
+        listed = to_probability(trie.logprob[nodes])
+        trie.logprob[nodes] = balancer.balance(parent[nodes], listed, to_probability(lower))
     return model

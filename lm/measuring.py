@@ -15,7 +15,6 @@ from lm.ngrams import ROOT, START, UNKNOWN, NgramModel, Trie, advance
 from lm.text.compounds import Compounds
 from lm.text.sources import Source, Text, Texts, sources_of, turn_text
 from lm.word_table import END_ID, START_ID, WordTable
-from scoring.formats.stm import read_stm
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def perplexity(model: NgramModel, texts: Texts) -> Perplexity:
 def perplexity_by_label(model: NgramModel, stm: Text) -> dict[str, Perplexity]:
     """The perplexity of the turns with each label, such as a focus condition. A turn is a sentence."""
     (source,), compounds = sources_of(stm), Compounds(model.words)
-    reference = read_stm(source.path)
+    reference = source.read_stm()
     lines: dict[str, list[str]] = {label.id.upper(): [] for label in reference.labels}
     spelling = {label.id.upper(): label.id for label in reference.labels}
     for turn in reference.turns:

@@ -6,7 +6,6 @@
 Every probability in this package is log10, as in ARPA files.
 """
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,15 +14,18 @@ from typing import NamedTuple
 import numpy as np
 
 from lm.kernels import lean_kernel
+from scoring.spelling import plain
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 NEVER = -99.0  # ARPA's stand-in for log10 0
 ROOT = -1  # the empty context
+HIGHEST_READ_ORDER = 20
+MOST_NGRAMS = 2_000_000_000  # nodes are numbered in 32 bits
 
 
 def fold(text: str) -> str:
-    """Text as every model spells it: in lower case, with accents composed."""
-    return unicodedata.normalize("NFC", text.lower())
+    """Text as every model spells it: in lower case, with accents composed and apostrophes straight."""
+    return plain(text.lower())
 
 
 class Trie(NamedTuple):

@@ -16,60 +16,78 @@ r"""Reading ARPA back-off models.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from lm.kernels import lean_kernel
-from lm.ngrams import END, NEVER, START, fold
-from lm.streams import blocks_of
+from lm.ngrams import END, HIGHEST_READ_ORDER, MOST_NGRAMS, NEVER, START, fold
+from lm.streams import blocks_of_words
 from lm.tables import Table, blank_table, joined
 from lm.word_table import NEWLINE, SPACE, Slots, WordTable, next_word
 from scoring.files import InputError, StrPath
 
-_HEADING = re.compile(r"\\(data\\|end\\|\d{1,3}-grams:)[ \t]*\n", re.IGNORECASE)
+_HEADING = re.compile(r"\\(data\\|end\\|\d{1,3}-grams:)[^\S\n]*\n", re.IGNORECASE)
 _COUNT = re.compile(r"\s*ngram\s+(\d{1,3})\s*=\s*(\d{1,18})\s*", re.IGNORECASE)
 _MINUS, _PLUS, _POINT, _ZERO, _NINE, _E, _I, _LOWER_CASE = b"-+.09ei "
 _ROUNDING = 1e-3  # some toolkits write probabilities just above 1
 
 
+class _Promise(NamedTuple):
+    """A count in the header. It is checked, and never trusted to size an array."""
+
+    rows: int = 0
+    line: int | None = None
+
+
 def read_arpa(stream: BinaryIO, path: StrPath) -> tuple[list[str], list[Table]]:
-    vocabulary, declared = WordTable(), dict[int, int]()
+    vocabulary, promised = WordTable(), dict[int, _Promise]()
     sections: list[list[Table]] = []
-    begun, known = False, np.zeros(0, bool)
+    begun, known, found = False, np.zeros(0, bool), Counter[int]()
     for line, heading, text in _parts(stream, path):
+        order = len(sections)
         if heading == "data\\" or not begun:
             begun = begun or heading == "data\\"
         elif heading == "end\\":
             break
         elif heading:
-            if heading != f"{len(sections) + 1}-grams:":
-                raise InputError(f"expected \\{len(sections) + 1}-grams: here", path, line)
-            if len(sections) == 1:
+            if heading != f"{order + 1}-grams:":
+                raise InputError(f"expected \\{order + 1}-grams: here", path, line)
+            _check_order(order + 1, path, line)
+            if order == 1:
                 known = np.bincount(joined(sections[0]).ids[:, 0], minlength=len(vocabulary.words)) > 0
-            sections.append([blank_table(np.zeros((0, len(sections) + 1), np.int32))])
+            sections.append([blank_table(np.zeros((0, order + 1), np.int32))])
         elif sections:
-            sections[-1].append(_read_rows(text, len(sections), vocabulary, known, path, line))
+            sections[-1].append(_read_rows(text, order, vocabulary, known, path, line))
+            found[order] += len(sections[-1][-1].ids)
+            if found[order] > (promise := promised.get(order, _Promise())).rows:
+                raise InputError(
+                    f"the header promises {promise.rows} {order}-grams and there are more", path, promise.line
+                )
         else:
-            declared |= _read_counts(text, path, line)
+            _read_counts(text, promised, path, line)
     else:
         cause = "cut short: it has no \\end\\ line" if begun else "not an ARPA model: it has no \\data\\ line"
         raise InputError(cause, path)
-    tables = [joined(section) for section in sections]
-    found = {order: len(table.ids) for order, table in enumerate(tables, 1)}
-    for order in sorted(declared.keys() | found.keys()):
-        if declared.get(order, 0) != found.get(order, 0):
-            cause = f"the header promises {declared.get(order, 0)} {order}-grams and there are {found.get(order, 0)}"
-            raise InputError(cause, path)
-    if not found.get(1):
+    for order, promise in sorted(promised.items()):
+        if found[order] != promise.rows:
+            cause = f"the header promises {promise.rows} {order}-grams and there are {found[order]}"
+            raise InputError(cause, path, promise.line)
+    if not found[1]:
         raise InputError("the model has no words", path)
-    return _in_word_order(vocabulary.words, tables, path)
+    return _in_word_order(vocabulary.words, list(map(joined, sections)), path)
+
+
+def _check_order(order: int, path: StrPath, line: int) -> None:
+    if order > HIGHEST_READ_ORDER:
+        raise InputError(f"{order}-grams are past the limit of order {HIGHEST_READ_ORDER}", path, line)
 
 
 def _parts(stream: BinaryIO, path: StrPath) -> Iterator[tuple[int, str, str]]:
     """(line, heading, "") for each heading, and (line, "", text) for what lies between."""
-    for line, block in blocks_of(stream, path):
+    for line, block in blocks_of_words(stream, path):
         done = 0
         for match in _HEADING.finditer(block):
             start = block.rfind("\n", 0, match.start()) + 1
@@ -81,14 +99,15 @@ def _parts(stream: BinaryIO, path: StrPath) -> Iterator[tuple[int, str, str]]:
         yield line, "", block[done:]
 
 
-def _read_counts(text: str, path: StrPath, first_line: int) -> dict[int, int]:
-    counts = {}
+def _read_counts(text: str, promised: dict[int, _Promise], path: StrPath, first_line: int) -> None:
     for line, content in enumerate(text.split("\n"), first_line):
         if match := _COUNT.fullmatch(content):
-            counts[int(match[1])] = int(match[2])
+            _check_order(int(match[1]), path, line)
+            promised[int(match[1])] = _Promise(int(match[2]), line)
+            if sum(promise.rows for promise in promised.values()) > MOST_NGRAMS:
+                raise InputError(f"the header is past the limit of {MOST_NGRAMS:,} n-grams", path, line)
         elif content.strip():
             raise InputError("expected a count such as `ngram 1=100`", path, line)
-    return counts
 
 
 def _read_rows(text: str, order: int, vocabulary: WordTable, known: np.ndarray, path: StrPath, line: int) -> Table:

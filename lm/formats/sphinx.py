@@ -20,6 +20,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from lm.ngrams import END, HIGHEST_READ_ORDER, START, fold
 from lm.tables import Table
 from scoring.files import InputError, StrPath
 
@@ -68,6 +69,8 @@ class _Cursor:
 
 def _parse(cursor: _Cursor) -> tuple[list[str], list[Table]]:
     order = int(cursor.take("u1")[0])
+    if not 1 <= order <= HIGHEST_READ_ORDER:
+        raise ValueError("the order is past any that Sphinx writes")
     counts = cursor.take("<u4", order).tolist()
     cursor.take("<u4", min(order - 1, 1))
     values = iter([cursor.take("<f4", 1 << _VALUE_BITS) * _TO_LOG10 for _ in range(2 * order - 3)])
@@ -94,4 +97,6 @@ def _parse(cursor: _Cursor) -> tuple[list[str], list[Table]]:
     words = cursor.take("u1", int(cursor.take("<u4")[0])).tobytes().decode().split("\0")[:-1]
     if len(words) != counts[0]:
         raise ValueError("the words and the unigrams differ in number")
+    if not {START, END} <= set(map(fold, words)) or " ".join(words).split(" ") != words:
+        raise ValueError("a sentence mark is missing, or a word holds a blank")
     return words, tables

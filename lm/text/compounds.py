@@ -6,6 +6,7 @@ from lm.text.sources import read_word_lists
 from scoring.files import InputError, StrPath
 
 JOINER = "_"
+LONGEST_COMPOUND = 20  # words
 
 
 class Compounds:
@@ -43,6 +44,8 @@ def read_compounds(path: StrPath) -> list[str]:
         compounds.append(JOINER.join(words))
         if JOINER not in compounds[-1].strip(JOINER):
             raise InputError(f"a compound needs two words or more, not just {words[0]!r}", path, line)
+        if compounds[-1].count(JOINER) >= LONGEST_COMPOUND:
+            raise InputError(f"this compound is past the limit of {LONGEST_COMPOUND} words", path, line)
     if not compounds:
         raise InputError("there are no compounds in this list", path)
     return compounds

@@ -8,19 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lm.ngrams import END, START, fold
-from lm.streams import read_blocks
+from lm.streams import blocks_of_words, inner_suffix, reading
 from lm.text.normalising import is_spoken, normalise
 from lm.word_table import SPACE
-from scoring.files import InputError, StrPath
-from scoring.formats.stm import Turn, read_stm
+from scoring.files import InputError, StrPath, read_stream
+from scoring.formats.marks import DEEPEST_NESTING
+from scoring.formats.stm import Stm, Turn, parse_stm
 
 _SEPARATORS = "".join(map(chr, range(SPACE + 1)))
-_ALTERNATIVES = re.compile(r"\{\s([^{}/]*)/[^{}]*\}")
+_ALTERNATIVES = re.compile(r"\{([^{}/]*)/[^{}]*\}")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A text file, plain or compressed, or an STM."""
+    """A text file or an STM, plain or compressed."""
 
     path: StrPath
     weight: float = 1.0  # what each of its n-grams counts for in training
@@ -32,17 +33,21 @@ class Source:
 
     @property
     def is_stm(self) -> bool:
-        return Path(self.path).suffix.lower() == ".stm"
+        return inner_suffix(self.path) == ".stm"
+
+    def read_stm(self) -> Stm:
+        with reading(self.path) as stream:
+            return parse_stm(read_stream(stream, self.path), self.path)
 
     def raw_blocks(self) -> Iterator[str]:
         if self.is_stm:
-            return iter(["".join(f"{turn_text(turn)}\n" for turn in read_stm(self.path).turns)])
-        return read_blocks(self.path)
+            return iter(["".join(f"{turn_text(turn)}\n" for turn in self.read_stm().turns)])
+        return (block for _, block in _numbered_blocks(self.path))
 
     def prepare(self, text: str) -> str:
         """Some of this source's lines, as sentences of the words that a model sees."""
         if self.as_is:
-            return fold(text)
+            return fold(text).replace("\N{NO-BREAK SPACE}", " ")
         return text if is_spoken(text) else normalise(text)
 
     def blocks(self) -> Iterator[str]:
@@ -73,13 +78,20 @@ def sources_of(texts: Texts) -> list[Source]:
 
 def turn_text(turn: Turn) -> str:
     """A turn's words without NIST's marks: the first of any alternatives, and optional words as if said."""
-    words = _ALTERNATIVES.sub(r" \1 ", "" if turn.ignored else turn.text).split()
-    return " ".join(word.strip("()") for word in words if word != "@")
+    text = "" if turn.ignored else turn.text
+    for _ in range(DEEPEST_NESTING if "{" in text else 0):  # the innermost first
+        text = _ALTERNATIVES.sub(r" \1 ", text)
+    return " ".join(word.strip("()") for word in text.split() if word != "@")
+
+
+def _numbered_blocks(path: StrPath) -> Iterator[tuple[int, str]]:
+    with reading(path) as stream:
+        yield from blocks_of_words(stream, path)
 
 
 def read_word_lists(path: StrPath) -> Iterator[tuple[int, list[str]]]:
     """The number and the lower-case words of each line of a list. Lines that start with `#` or `;;` are comments."""
-    lines = (line for block in read_blocks(path) for line in fold(block).split("\n")[:-1])
-    for number, words in enumerate(map(str.split, lines), 1):
-        if words and not words[0].startswith(("#", ";;")):
-            yield number, words
+    for first, block in _numbered_blocks(path):
+        for number, words in enumerate(map(str.split, fold(block).split("\n")), first):
+            if words and not words[0].startswith(("#", ";;")):
+                yield number, words

@@ -49,6 +49,10 @@ def select_vocabulary(
     if size < max(len(chosen), 1):
         raise InputError(f"a vocabulary of {size} words is too small: it needs at least {max(len(chosen), 1)}")
     others = set(counts if lexicon is None else counts.keys() & lexicon) - chosen - {UNKNOWN}
+    if not chosen and not others:
+        raise InputError(
+            "no word can be chosen: the texts have none" + ("" if lexicon is None else " of the lexicon's")
+        )
     return ranked([*chosen, *ranked(others)[: size - len(chosen)]])
 
 

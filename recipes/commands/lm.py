@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import lm
 from lm.streams import writing
-from scoring.files import InputError
+from scoring.files import InputError, check_output, print_text
 
 app = typer.Typer(
     add_completion=False,
@@ -47,7 +47,7 @@ def normalise(
     seed: Annotated[int, Option(help="For the random numbers that place them.")] = 0,
 ) -> None:
     """Write raw text in spoken form, a sentence a line."""
-    _protect(output, texts)
+    check_output(output, [*texts, compounds, fillers_like])
     joined = lm.read_compounds(compounds) if compounds else ()
     settings = lm.Preparation(wrapped, acronyms, joined, fillers / 100, breaths / 100, fillers_like, seed)
     sentences, words = lm.write_spoken(texts, output, settings)
@@ -66,7 +66,7 @@ def vocabulary(
     as_is: AsIs = False,
 ) -> None:
     """Choose the commonest words, and report how much text they cover."""
-    _protect(output, [*texts, *(require or []), held_out, lexicon])
+    check_output(output, [*texts, *(require or []), held_out, lexicon])
     sources = _sources(texts, weights, as_is)
     required = sorted(lm.count_words(_sources(require, None, as_is))) if require else []
     allowed = lm.read_vocabulary(lexicon) if lexicon else None
@@ -79,7 +79,7 @@ def vocabulary(
 @app.command()
 def compounds(texts: Texts, output: Output, size: Annotated[int, Option(min=1, help="How many.")] = 300) -> None:
     """List the commonest word sequences, for `normalise --compounds`."""
-    _protect(output, texts)
+    check_output(output, texts)
     _write_list(output, lm.find_compounds(texts, size))
 
 
@@ -99,7 +99,7 @@ def train(
     as_is: AsIs = False,
 ) -> None:
     """Estimate a model from text."""
-    _protect(output, [*texts, vocabulary, classes])
+    check_output(output, [*texts, vocabulary, classes])
     words = lm.read_vocabulary(vocabulary) if vocabulary else None
     settings = lm.Training(order, smoothing, _numbers(cutoffs, "--cutoffs"), words, _bytes(memory))
     sources = _sources(texts, weights, as_is)
@@ -112,7 +112,7 @@ def train(
 @app.command()
 def grammar(kind: Annotated[Grammar, Argument()], texts: Texts, output: Output, as_is: AsIs = False) -> None:
     """Allow only the texts' word pairs, or any of their words, all equally likely."""
-    _protect(output, texts)
+    check_output(output, texts)
     sources = _sources(texts, None, as_is)
     _save(lm.null_grammar(lm.count_words(sources)) if kind == Grammar.NULL else lm.word_pair_grammar(sources), output)
 
@@ -128,7 +128,7 @@ def mix(
     """Interpolate models into one."""
     if (held_out is None) == (weights is None):
         raise InputError("give either --held-out TEXT, to fit the weights, or --weights")
-    _protect(output, [held_out])
+    check_output(output, [*map(lm.model_path, models), held_out])
     loaded, shares = [lm.load(model) for model in models], _numbers(weights, "--weights")
     if held_out:
         shares = lm.fit_weights(loaded, lm.Source(held_out, as_is=as_is)).tolist()
@@ -148,12 +148,14 @@ def prune(
     """Drop the n-grams that matter least, by relative entropy."""
     if (threshold is None) == (size is None):
         raise InputError("give either --threshold, such as 1e-8, or --size")
+    check_output(output, [lm.model_path(model)])
     _save(lm.prune(lm.load(model), threshold, size=size), output)
 
 
 @app.command()
 def convert(model: Model, output: Output) -> None:
     """Write a model as ARPA."""
+    check_output(output, [lm.model_path(model)])
     _save(lm.load(model), output)
 
 
@@ -166,10 +168,10 @@ def perplexity(model: Model, texts: Texts, as_is: AsIs = False) -> None:
         if source.is_stm:
             rows += [(f"  {label}", result) for label, result in lm.perplexity_by_label(loaded, source).items()]
     width = max(len(name) for name, _ in rows)
-    print(f"{'':{width}} {'sentences':>10} {'words':>11} {'unknown':>9} {'%':>6} {'perplexity':>11}")
+    print_text(f"{'':{width}} {'sentences':>10} {'words':>11} {'unknown':>9} {'%':>6} {'perplexity':>11}\n")
     for name, result in rows:
         counts = f"{result.sentences:10} {result.words:11} {result.unknown:9} {100 * result.unknown_rate:6.2f}"
-        print(f"{name:{width}} {counts} {result.value:11.{'2f' if result.value < 1e8 else '3g'}}")
+        print_text(f"{name:{width}} {counts} {result.value:11.{'2f' if result.value < 1e8 else '3g'}}\n")
 
 
 def _numbers(text: str | None, option: str) -> list[float]:
@@ -182,7 +184,7 @@ def _numbers(text: str | None, option: str) -> list[float]:
 def _bytes(size: str | None) -> int | None:
     if size is None:
         return None
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(?:I?B)?", size.upper())
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([MGT])(?:I?B)?", size.upper())
     if not match:
         raise InputError(f"--memory takes a size such as 500M or 2G, not {size!r}")
     return int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2])))
@@ -195,18 +197,14 @@ def _sources(texts: Sequence[Path], weights: str | None, as_is: bool) -> list[lm
     return [lm.Source(text, weight, as_is) for text, weight in zip(texts, values, strict=True)]
 
 
-def _protect(output: Path, inputs: Iterable[Path | None]) -> None:
-    if output.is_file() and any(path and output.samefile(path) for path in inputs):
-        raise InputError("this is one of the inputs; give another name for the output", output)
-
-
 def _report_coverage(words: Sequence[str], counts: Mapping[str, float]) -> None:
-    print(f"{'words':>8} {'coverage':>9}")
+    print_text(f"{'words':>8} {'coverage':>9}\n")
     for size in [*(size for size in (1000, 5000, 10000, 20000, 40000, 65000) if size < len(words)), len(words)]:
         result = lm.coverage(words[:size], counts)
-        print(f"{size:8} {result.rate:9.2%}")
+        print_text(f"{size:8} {result.rate:9.2%}\n")
     if result.missing:
-        print("commonest missing:", ", ".join(f"{word} {count:.0f}" for word, count in [*result.missing.items()][:10]))
+        commonest = [f"{word} {count:.0f}" for word, count in result.missing.items()][:10]
+        print_text(f"commonest missing: {', '.join(commonest)}\n")
 
 
 def _write_list(output: Path, words: Sequence[str]) -> None:

@@ -78,6 +78,18 @@ def test_unigrams_only_with_no_marks(write):
     assert lm.sentence_scorer(model)([["rain", "snow"]]).tolist() == [-1.25]
 
 
+def test_the_highest_order_loads_with_none_of_its_contexts_listed(write):
+    counts = "".join(f"ngram {n}={int(n in (1, 20))}\n" for n in range(1, 21))
+    empty = "".join(f"\\{n}-grams:\n" for n in range(2, 21))
+    model = lm.load(write(f"\\data\\\n{counts}\\1-grams:\n-1 a\n{empty}-0.5{' a' * 20}\n\\end\\\n"))
+    assert (model.logprob("a", ["a"] * 19), model.logprob("a", ["a"] * 18)) == (-0.5, -1)
+
+
+def test_an_upper_case_model_meets_a_lower_case_word_list(write):
+    model = lm.load(write(CLEAN.replace("rain", "RAIN")))
+    assert [model.logprob(word) for word in lm.read_vocabulary(write("rain R EY N\n"))] == [-0.5]
+
+
 def test_spellings_that_differ_in_case_become_one_word(write, worst_sum):
     text = CLEAN.replace("1=3", "1=4").replace("-0.25\t</s>", "-0.25\t</s>\n-0.5\tRain")
     model = lm.load(write(text))
@@ -91,7 +103,12 @@ def test_spellings_that_differ_in_case_become_one_word(write, worst_sum):
     [
         ("\\data\\", "", "not an ARPA model"),
         ("\\end\\", "", "cut short"),
-        ("ngram 2=2", "ngram 2=5", "promises 5 2-grams and there are 2"),
+        ("ngram 2=2", "ngram 2=5", ":3: the header promises 5 2-grams and there are 2"),
+        ("ngram 2=2", "ngram 2=1999999999", ":3: the header is past the limit of 2,000,000,000 n-grams"),
+        ("ngram 2=2", "ngram 2=1999999997", ":3: the header promises 1999999997 2-grams and there are 2"),
+        ("ngram 2=2", "ngram 2=1", ":3: the header promises 1 2-grams and there are more"),
+        ("ngram 2=2", "ngram 2=2\nngram 21=0", ":4: 21-grams are past the limit of order 20"),
+        pytest.param("rain rain", "rain " + "n" * 10_001, ":12: a word is past the limit", id="long word"),
         ("ngram 2=2", "ngrams", ":3: expected a count"),
         ("\\2-grams", "\\3-grams", ":10: expected .2-grams"),
         ("rain rain", "rain snow", ":12: the word 'snow'"),

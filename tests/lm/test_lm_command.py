@@ -59,6 +59,13 @@ def test_reports(run):
     [
         ("train news.txt missing.txt -o out", "missing.txt: No such file"),
         ("train news.txt -o news.txt", "one of the inputs"),
+        ("convert held.txt -o held.txt", "one of the inputs"),
+        ("prune held.txt --size 9 -o held.txt", "one of the inputs"),
+        ("mix seed held.txt --weights 1,1 -o held.txt", "one of the inputs"),
+        ("normalise news.txt --compounds held.txt -o held.txt", "one of the inputs"),
+        ("train news.txt -o held.txt/out", "held.txt is a file"),
+        ("train . -o out", ".: Is a directory"),
+        ("vocabulary held.txt --lexicon /dev/null -o out", "no words in this list"),
         ("train news.txt -o out --weights 1,2", "one number for each text"),
         ("train news.txt -o out --weights 0", "weight must be"),
         ("train news.txt -o out --cutoffs 1-2", "takes numbers"),
