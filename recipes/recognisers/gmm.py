@@ -1,6 +1,7 @@
 """The GMM/HMM recogniser: analyse, choose each speaker's models, search, adapt to the words found, search again."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from recipes.engine.workers import Workers
@@ -15,6 +16,7 @@ from recipes.stages.listing import CrossWord, list_hypotheses
 from recipes.stages.models import Voice
 from recipes.transcripts import Heard
 from recognizer.adaptation.model_sets import candidates
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.viterbi import Pruning
 
 _FIRST_GRAPH = 5.0  # the graph beam of a pass that only needs posteriors, in language-model weights
@@ -83,10 +85,7 @@ def items_of(
 
     def item(job: int, piece: Piece) -> Item:
         turn = jobs[job][1][piece.turn]
-        spontaneous = turn.condition in ("F1", "F2") if turn.condition else turn.segment.kind == "telephone"
-        grammar = models.grammar(
-            chosen.spontaneous if chosen.spontaneous and spontaneous else chosen.first_pass, chosen
-        )
+        grammar = models.grammar(turn.first_pass(chosen), chosen)
         acoustic = acoustic_for(turn, system)
         dictionary = vocabulary.Dictionary.of(chosen, models.acoustic_model(acoustic).phones)
         return Item(job, turn, piece, vocabulary.NetworkSources(acoustic, dictionary, grammar, *fillers))
@@ -126,27 +125,26 @@ def choose_voices(items: Sequence[Item], system: System, workers: Workers) -> li
 
 def search_items(items: Sequence[Item], system: System, workers: Workers) -> list[Decoded]:
     search, adaptation, voices = system.search, system.adaptation, choose_voices(items, system, workers)
-    adapted = [Adapted(voice) for voice in voices]
+    features, adapted = [item.piece.features for item in items], [Adapted(voice) for voice in voices]
 
     def shared(n: int) -> Hashable:
-        turn, piece = items[n].turn, items[n].piece
-        return voices[n], {"speaker": turn.cluster, "segment": piece.turn, "condition": turn.cluster[1]}[
-            adaptation.pool
-        ]
+        return voices[n], items[n].turn.pool(adaptation.pool, items[n].piece.turn)
 
-    def run(stage: str, share: float, graph_beam: float) -> list[Decoded]:
+    def run(stage: str, numbers: Sequence[int], share: float, graph_beam: float) -> list[Decoded]:
         beams = (share * search.beam, share * search.word_beam, max(round(share**4 * search.most_active), 10))
         rest = (Pruning(*beams, search.lm_weight, search.word_penalty), graph_beam, workers.device)
-        tasks = [(item.piece.features, item.sources, own, *rest) for item, own in zip(items, adapted, strict=True)]
+        tasks = [(features[n], items[n].sources, adapted[n], *rest) for n in numbers]
         return list(workers.map(stage, decode, tasks))
 
-    pools = _pools(items, shared)
+    fewest = adaptation.shortest * FRAME_RATE
+    pools = [pool for pool in _pools(items, shared) if sum(len(features[n]) for n in pool) >= fewest]
+    pooled = list(chain.from_iterable(pools))
     for _ in range(adaptation.passes if adaptation.mllr else 0):
-        decoded = run("first pass", adaptation.narrowing, _FIRST_GRAPH * search.lm_weight)
+        decoded = iter(run("first pass", pooled, adaptation.narrowing, _FIRST_GRAPH * search.lm_weight))
         tasks = [
             (
-                [items[n].piece.features for n in pool],
-                [decoded[n][1:] for n in pool],
+                [features[n] for n in pool],
+                [next(decoded)[1:] for _ in pool],
                 voices[pool[0]],
                 adaptation,
                 workers.device,
@@ -156,7 +154,7 @@ def search_items(items: Sequence[Item], system: System, workers: Workers) -> lis
         for pool, moved in zip(pools, workers.map("adapt", adapt, tasks), strict=True):
             for number in pool:
                 adapted[number] = moved
-    return run("last pass", 1.0, search.graph_beam)
+    return run("last pass", range(len(items)), 1.0, search.graph_beam)
 
 
 def _pools(items: Sequence[Item], key: Callable[[int], Hashable]) -> list[list[int]]:

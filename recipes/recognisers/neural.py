@@ -7,7 +7,6 @@ from recipes.engine.workers import Workers
 from recipes.recognisers import Recognised
 from recipes.settings import System
 from recipes.settings.neural import Neural
-from recipes.settings.sections import Model, Models
 from recipes.stages import models
 from recipes.stages.analysis import Turn
 from recipes.stages.jobs import Job
@@ -111,7 +110,7 @@ def search_pieces(
     chosen = system.models.model_copy(update={"words": None})  # the search itself favours the listed words
     rescoring = (models.grammar(chosen.rescoring, chosen), system.models.words, system.rescoring.method)
     languages = [
-        Language(models.grammar(_first_pass(turn, chosen), chosen), *rescoring, system.rescoring.n)
+        Language(models.grammar(turn.first_pass(chosen), chosen), *rescoring, system.rescoring.n)
         for _, turn, _ in pieces
     ]
     own = system.neural.model_copy(update={"transforms": None, "folder": None})
@@ -125,11 +124,6 @@ def search_pieces(
     ]
 
 
-def _first_pass(turn: Turn, chosen: Models) -> Model:
-    spontaneous = turn.condition in ("F1", "F2") if turn.condition else turn.segment.kind == "telephone"
-    return chosen.spontaneous if chosen.spontaneous and spontaneous else chosen.first_pass
-
-
 def adapted(
     pieces: Sequence[tuple[Job, Turn, Encoded]], system: System, network: Network, workers: Workers
 ) -> list[Encoded]:
@@ -140,12 +134,12 @@ def adapted(
         tasks = [(own, _nearest(known, job, turn)) for own, (job, turn, _) in zip(states, pieces, strict=True)]
         states = list(workers.map("transform", transformed, tasks, cached=False))
     if system.adaptation.mllr:
-        pools: dict[object, list[int]] = {}
+        pooled, seconds = dict[object, list[int]](), [piece.end - piece.start for *_, piece in pieces]
         for number, (job, turn, piece) in enumerate(pieces):
-            key = {"speaker": turn.cluster, "segment": piece.turn, "condition": turn.cluster[1]}
-            pools.setdefault((id(job), key[system.adaptation.pool]), []).append(number)
-        fits = [([states[n] for n in pool], None, network, system.neural.prior) for pool in pools.values()]
-        for pool, transform in zip(pools.values(), workers.map("adapt", adapt_pool, fits), strict=True):
+            pooled.setdefault((id(job), turn.pool(system.adaptation.pool, piece.turn)), []).append(number)
+        pools = [pool for pool in pooled.values() if sum(seconds[n] for n in pool) >= system.adaptation.shortest]
+        fits = [([states[n] for n in pool], None, network, system.neural.prior) for pool in pools]
+        for pool, transform in zip(pools, workers.map("adapt", adapt_pool, fits), strict=True):
             for number in pool:
                 states[number] = transformed(states[number], transform)
     return [piece._replace(states=own) for own, (*_, piece) in zip(states, pieces, strict=True)]

@@ -46,6 +46,7 @@ class Adaptation(Section):
     mllr: bool = Field(True, description="adapt the model to the first pass's words, and search again")
     passes: int = Field(1, ge=1, le=5, description="how many times to do so")
     pool: Literal["speaker", "segment", "condition"] = Field("speaker", description="what shares one adaptation")
+    shortest: float = Field(3.0, ge=0, description="seconds: a pool with less is not adapted")
     fmllr: bool = Field(False, description="transform the features too; always so for a speaker-normalised model")
     confident: float = Field(1.0, ge=0, le=4, description="a frame counts as its word's posterior to this power")
     classes: tuple[PositiveInt, ...] = Field((1,), description="classes of phones at each level of the MLLR tree")

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 import segmenter
-from recipes.settings.sections import Model
+from recipes.settings.sections import Model, Models
 from recipes.stages import models
 from recipes.stages.sources import Source
 from recognizer.front_end.features import FrontEnd
@@ -28,6 +28,14 @@ class Turn(NamedTuple):
     def cluster(self) -> tuple[str, str]:
         """One voice in one setting."""
         return self.segment.speaker or "", self.condition or self.segment.kind
+
+    def pool(self, by: str, number: int) -> Hashable:
+        """What the turns that share an adaptation have in common. `number` is this one's own."""
+        return {"speaker": self.cluster, "segment": number, "condition": self.cluster[1]}[by]
+
+    def first_pass(self, chosen: Models) -> Model:
+        spontaneous = self.condition in ("F1", "F2") if self.condition else self.segment.kind == "telephone"
+        return chosen.spontaneous if chosen.spontaneous and spontaneous else chosen.first_pass
 
     def within(self, low: float, high: float) -> "Turn | None":
         """The part of it between these times, if there is one."""

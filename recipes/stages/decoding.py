@@ -17,7 +17,7 @@ from recognizer.search.trace import best_path, word_graph
 from recognizer.search.viterbi import Pruning, emissions_of, search
 from recognizer.search.word_graph import WordGraph, path_posteriors
 
-_SAMPLED_FRAMES = 500  # on which model sets are compared
+_SAMPLED_FRAMES, _LEAST_STEP = 500, 4  # on which model sets are compared; nearer frames are much alike
 
 
 class Adapted(NamedTuple):
@@ -37,7 +37,7 @@ class Decoded(NamedTuple):
 def likeliest(features: Sequence[np.ndarray], voices: Sequence[Voice], device: str) -> int:
     """Which voice best explains a sample of the frames, whatever their states."""
     frames = np.concatenate(features)
-    sample = frames[:: -(-len(frames) // _SAMPLED_FRAMES)]
+    sample = frames[:: max(-(-len(frames) // _SAMPLED_FRAMES), _LEAST_STEP)]
     return int(np.argmax([float(models.scorer(voice, device)(sample).logsumexp(1).sum()) for voice in voices]))
 
 

@@ -20,6 +20,7 @@ from recognizer.words.lexicon import FILLER, Lexicon, Pronunciations, Variants, 
 from recognizer.words.marks import mark_phone
 from recognizer.words.reductions import compound_variants
 from scoring.files import InputError
+from scoring.report import first_few
 
 _UNSPOKEN = {START, END, UNKNOWN, "ngo's"}  # the last is the one word of the seed's trigram that its lexicon lacks
 
@@ -108,8 +109,9 @@ def describe_guesses(guessed: Lexicon, phones: Sequence[str]) -> list[str]:
 def report_guesses(*guesses: str) -> None:
     """Once, however many runs share the words."""
     if guesses:
-        shown = "; ".join(guesses[:10]) + (f"; and {len(guesses) - 10} more" if len(guesses) > 10 else "")
-        logging.getLogger("hub4").warning("pronounced from their spelling, as the lexicon lacks them: %s", shown)
+        logging.getLogger("hub4").warning(
+            "pronounced from their spelling, as the lexicon lacks them: %s", first_few(guesses)
+        )
 
 
 @resident(keep=2)

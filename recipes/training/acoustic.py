@@ -11,7 +11,7 @@ from recipes.systems.saving import check_destination, save_system
 from recipes.training import passes, stages
 from recipes.training.material import Material, gather, weighted_lexicon
 from recipes.training.network import train_mmi, train_network
-from recipes.training.sets import build_sets, condition_shards
+from recipes.training.sets import build_sets, scarce_shards
 from recipes.training.settings import States, Training
 from recipes.training.shards import Alignments, Shard, grouped, make_shards, projected, recorded, thinned, work_folder
 from recipes.training.simulating import SIMULATED, simulated
@@ -47,7 +47,7 @@ def run(recipe: Training, out: Path, workers: Workers) -> str:
     }
     if recipe.sets:
         if recipe.projection != "bottleneck":
-            features = condition_shards(workers, material, model, recipe.sets, recipe.sounds, trainer.folder)
+            features = features + scarce_shards(workers, material, model, recipe.sets, recipe.sounds, trainer.folder)
         sets = build_sets(workers, material, model, features, alignments, recipe.sets)
         save_sets(out / "sets.safetensors", model.mixtures, sets, recipe.sets.share)
     for name, made in built.items():

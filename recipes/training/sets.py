@@ -1,8 +1,8 @@
 """Build LIMSI's model sets for each sex: M1 wideband, M2 telephone, M3 music, M4 noise, M5 non-native."""
 
 import shutil
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -36,7 +36,7 @@ from recognizer.acoustics.estimation import reestimate
 from recognizer.acoustics.hmms import AcousticModel
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.adaptation import mllr
-from recognizer.adaptation.model_sets import FAMILIES, FAMILY_OF, save_sets
+from recognizer.adaptation.model_sets import FAMILIES, FAMILY_OF, carried_over, save_sets
 from recognizer.corpus import condition_of, sex_of
 from scoring.files import InputError
 
@@ -62,7 +62,7 @@ def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     material = gather(workers, recipe.corpus, system.models, model.phones)
     clean = recorded_shards(workers, material, model, folder)
     alignments = workers.step("alignments", passes.align, clean, material.channels, model.hmms, model.mixtures)
-    shards = condition_shards(workers, material, model, recipe.sets, recipe.sounds, folder)
+    shards = clean + scarce_shards(workers, material, model, recipe.sets, recipe.sounds, folder)
     sets = build_sets(workers, material, model, shards, alignments, recipe.sets)
     save_sets(out / "sets.safetensors", model.mixtures, sets, recipe.sets.share)
     save_system(
@@ -77,22 +77,21 @@ def recorded_shards(workers: Workers, material: Material, model: AcousticModel, 
     return projected(workers, make_shards(workers, "features", folder, recorded, tasks), model.projection)
 
 
-def condition_shards(
+def scarce_shards(
     workers: Workers, material: Material, model: AcousticModel, settings: Sets, sounds: Sounds, folder: str
 ) -> list[Shard]:
-    """The corpus as it is, and one copy shared among the conditions that it has too little of."""
-    minutes = Counter[str]()
+    """One copy of the corpus, shared among the conditions that it has too little of."""
+    minutes = defaultdict[str, float](float)
     for turn in (turn for speech in material.channels for turn in speech.turns):
-        minutes[condition_of(turn)] += (turn.end - turn.start) / 60  # type: ignore[assignment]
+        minutes[condition_of(turn)] += (turn.end - turn.start) / 60
     possible = {"F2": True, "F3": sounds.music, "F4": sounds.noise or sounds.rooms or sounds.speech}
     scarce = [
         name for name, can in possible.items() if settings.conditions and can and minutes[name] < settings.real_minutes
     ]
-    shards = recorded_shards(workers, material, model, folder)
     if not scarce:
-        return shards
+        return []
     tasks = [(own, model.front_end, sounds, scarce, 0.0, 0) for own in grouped(material.channels)]
-    return shards + projected(workers, make_shards(workers, "simulate", folder, simulated, tasks), model.projection)
+    return projected(workers, make_shards(workers, "simulate", folder, simulated, tasks), model.projection)
 
 
 def build_sets(
@@ -108,19 +107,29 @@ def build_sets(
     def family_of(take: Take) -> str | None:
         return FAMILY_OF.get(take.condition or "F0") if settings.conditions else "M1"
 
+    def speakers_sex(take: Take) -> str | None:
+        return sex_of(material.channels[take.turn[0]].turns[take.turn[1]])
+
     def adapted(start: Mixtures, own: Sequence[Shard]) -> Mixtures:
         return workers.step("model sets", adapt_mixtures, replace(model, mixtures=start), own, alignments, settings)
 
-    sets = {}
-    for family in FAMILIES:
-        own = only(shards, lambda take: family_of(take) == family and take.turn in alignments)  # noqa: B023
+    shards, sets = only(shards, lambda take: take.turn in alignments), {}
+    common = adapted(model.mixtures, shards) if settings.relative else model.mixtures
+    for family, own in _divided(shards, family_of, FAMILIES):
+        sets[family] = adapted(common, own) if settings.conditions else common
+        for sex, sexed in _divided(own, speakers_sex, ("female", "male") if settings.sex else ()):
+            sets[f"{family}-{sex}"] = adapted(sets[family], sexed)
+    return {name: carried_over(own, common, model.mixtures) for name, own in sets.items()}
+
+
+def _divided(
+    shards: Sequence[Shard], label: Callable[[Take], str | None], names: Iterable[str]
+) -> Iterator[tuple[str, list[Shard]]]:
+    """The takes with each of these labels, where they are enough for a set."""
+    for name in names:
+        own = only(shards, lambda take: label(take) == name)  # noqa: B023
         if frames_in(own) >= _FEWEST_FRAMES:
-            sets[family] = adapted(model.mixtures, own) if settings.conditions else model.mixtures
-            for sex in ("female", "male") if settings.sex else ():
-                sexed = only(own, lambda take: sex_of(material.channels[take.turn[0]].turns[take.turn[1]]) == sex)  # noqa: B023
-                if frames_in(sexed) >= _FEWEST_FRAMES:
-                    sets[f"{family}-{sex}"] = adapted(sets[family], sexed)
-    return sets
+            yield name, own
 
 
 def adapt_mixtures(

@@ -57,6 +57,7 @@ class Sets(Section):
     weight_prior: float = Field(100.0, gt=0, description="frames' worth of trust in a state's weights")
     share: float = Field(1.0, gt=0, le=1, description="of each set's move from the model that is kept")
     variances: bool = Field(True, description="adapt these too")
+    relative: bool = Field(False, description="drop the move that all sets share, which would undo MMI")
 
 
 class Training(System):

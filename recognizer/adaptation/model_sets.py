@@ -23,6 +23,16 @@ _KIND, _VERSION = "model sets", 1
 Differences = dict[str, dict[str, np.ndarray]]  # by set, then by parameter
 
 
+def carried_over(adapted: Mixtures, start: Mixtures, other: Mixtures) -> Mixtures:
+    """`other`, moved as `start` was to make `adapted`."""
+    return replace(
+        other,
+        means=other.means + (adapted.means - start.means),
+        variances=other.variances * (adapted.variances / start.variances),
+        weights=other.weights * (adapted.weights / start.weights),
+    )
+
+
 def save_sets(path: StrPath, base: Mixtures, sets: Mapping[str, Mixtures], share: float = 1.0) -> None:
     """Keep this `share` of each set's move away from `base`."""
     arrays: dict[str, np.ndarray] = {}

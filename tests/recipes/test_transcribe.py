@@ -133,6 +133,14 @@ def test_a_long_silence_keeps_its_length(saved, speech):
     assert second - first == pytest.approx(10 + len(speech) / RATE, abs=0.1)
 
 
+def test_a_two_second_segment_is_left_unadapted(saved, speech):
+    def lists(*settings):
+        [utterance] = transcribe(saved(speech[: 2 * RATE]), *settings, keep_lists=True).utterances
+        return [one.tokens for piece in utterance.pieces for one in piece.lists]
+
+    assert lists() == lists("adaptation.mllr=false") != lists("adaptation.shortest=0")
+
+
 def test_each_channel_of_a_call_is_heard_on_its_own(clean, saved, show, speech, tmp_path):
     (tmp_path / "call.pem").write_text("call B one 0 8.1 F0\r\ncall A two 0 8.1 F0\r\n")
     call = saved(np.stack([show[round(76.47 * RATE) :][: len(speech)], speech], 1), "call.wav")
