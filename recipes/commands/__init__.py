@@ -1,13 +1,13 @@
-"""The `hub4` command. Each module here holds one command as a Typer `app`, and is imported only when it runs."""
+"""The `hub4` command. Each subcommand is a module here with a Typer `app`, and is imported only when it runs."""
 
 import logging
 import os
 import sys
 from importlib import import_module
 
+from recipes.commands.stopping import stopping_cleanly
 from scoring.files import InputError
 
-_INTERRUPTED = 130
 COMMANDS = {
     "transcribe": "Turn recordings into time-marked words.",
     "segment": "Label speech, telephone, music and noise, and who is speaking.",
@@ -43,6 +43,20 @@ def describe(error: Exception) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        with stopping_cleanly():
+            try:
+                _run(name, rest)
+            finally:
+                sys.stdout.flush()  # here, where a closed pipe or a full disk can still be reported
+    except MemoryError:
+        sys.exit("hub4: there is not enough memory; try fewer --jobs")
+    except (InputError, OSError) as error:
+        _drop_unwritten_output()
+        sys.exit(1 if isinstance(error, BrokenPipeError) else f"hub4: {describe(error)}")
+
+
+def _run(name: str, arguments: list[str]) -> None:
     if name in ("-h", "--help"):
         print(_overview())
     elif name == "--version":
@@ -53,11 +67,12 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(f"hub4: there is no command {name!r}\n\n{_overview()}")
     else:
         logging.basicConfig(format="hub4: %(message)s")
-        try:
-            import_module(f"{__name__}.{name}").app(rest, prog_name=f"hub4 {name}")
-        except (InputError, OSError) as error:
-            sys.exit(f"hub4: {describe(error)}")
-        except (KeyboardInterrupt, SystemExit) as stop:
-            if getattr(stop, "code", _INTERRUPTED) != _INTERRUPTED:
-                raise
-            os._exit(_INTERRUPTED)  # without waiting for the tasks that threads are still running
+        import_module(f"{__name__}.{name}").app(arguments, prog_name=f"hub4 {name}")
+
+
+def _drop_unwritten_output() -> None:
+    """Or Python would try again as it exits, and print the error a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
