@@ -95,10 +95,8 @@ def _co_occurrences(
     np.add.at(counts[..., 0], (letters[row, place], phone + 1), 1)
     single = counts[:, 1:, 0]
     total = single.sum(1) + 1
-    counts[:, 0, 0], counts[:, 1:, 1:] = (
-        0.1 * total,
-        0.05 * single[:, :, None] * single[:, None, :] / total[:, None, None],
-    )
+    counts[:, 0, 0] = 0.1 * total
+    counts[:, 1:, 1:] = 0.05 * single[:, :, None] * single[:, None, :] / total[:, None, None]
     return counts
 
 

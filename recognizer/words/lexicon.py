@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lm.ngrams import fold
 from scoring.files import InputError, StrPath, read_text
 
 Variants = dict[tuple[int, ...], float]  # a word's pronunciations as phone numbers, and the ln probability of each
@@ -34,7 +35,7 @@ class Pronunciations(NamedTuple):
 
 
 def entries(path: StrPath) -> Iterator[tuple[int, str, float, list[str]]]:
-    """Each line's number, word in lower case, ln probability and phones, which a word that is only listed lacks."""
+    """Each line's number, folded word, ln probability and phones, which a word that is only listed lacks."""
     for line, text in enumerate(read_text(path).split("\n"), 1):
         word, *phones = text.partition(" # ")[0].split() or [";;"]
         if word.startswith((";;", "##")) or word == "#":
@@ -47,7 +48,7 @@ def entries(path: StrPath) -> Iterator[tuple[int, str, float, list[str]]]:
                 raise InputError(f"a pronunciation's probability is above 0 and at most 1, not {given}", path, line)
         if len(phones) > LONGEST:
             raise InputError(f"a word may have at most {LONGEST} phones", path, line)
-        yield line, _VARIANT.sub("", word).lower() if word[-1] == ")" else word.lower(), math.log(probability), phones
+        yield line, fold(_VARIANT.sub("", word) if word[-1] == ")" else word), math.log(probability), phones
 
 
 def phones_in(path: StrPath) -> list[str]:

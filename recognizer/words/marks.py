@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from lm.ngrams import fold
 from lm.text.sources import turn_text
 from recognizer.acoustics.hmms import SILENCE, is_noise
 from scoring.formats.stm import Turn
@@ -37,5 +38,5 @@ def mark_phone(word: str, phones: Sequence[str]) -> int | None:
 
 def words_of(turn: Turn) -> list[str]:
     """A turn's words and marks in lower case, without the punctuation at their ends."""
-    tokens = (token.strip('.,;:!?"“”^') for token in turn_text(turn).lower().replace("\u2019", "'").split())
+    tokens = (token.strip('.,;:!?"“”^') for token in fold(turn_text(turn)).replace("\u2019", "'").split())
     return [token for token in tokens if token.strip("-")]

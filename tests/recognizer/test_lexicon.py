@@ -86,3 +86,8 @@ def test_letter_to_sound_learns_rules_that_depend_on_context():
         > 0.97
     )
     assert list(letter_to_sound.pronounce(model, ["tacé", "2"])) == [spoken("tace"), ()]
+
+
+def test_a_word_with_a_decomposed_accent_is_the_language_models_word(tmp_path):
+    (tmp_path / "words.txt").write_text("CAFE\u0301 K AE F\n", encoding="utf-8")
+    assert read_lexicon(tmp_path / "words.txt", ["AE", "F", "K"]) == {"caf\u00e9": {(2, 0, 1): 0.0}}
