@@ -2,6 +2,7 @@
 
 import math
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby
@@ -11,18 +12,26 @@ from typing import BinaryIO
 import av
 import numpy as np
 
+from recognizer.confinement import real
 from scoring.files import InputError, StrPath
 
 RATE = 16000
 BLOCK = 30 * RATE
+LOWEST_RATE, HIGHEST_RATE, MOST_CHANNELS, MOST_HOURS = 2000, 768_000, 64, 100
+_JOINED = 1 << 17  # samples of all channels that are resampled at once
+
+
+def recording_id(path: Path) -> str:
+    """The file's name without the extension, and without spaces, at which NIST's formats split their fields."""
+    return re.sub(r"[\s\ud800-\udfff]", "_", path.stem)  # a surrogate is a byte of a name that is not UTF-8
 
 
 def recordings(paths: Iterable[StrPath]) -> dict[str, Path]:
-    """Each file under its recording id, the name without the extension, in the order of the ids."""
+    """Each file under its recording id, in the order of the ids."""
     found: dict[str, Path] = {}
     for path in map(Path, paths):
-        name = re.sub(r"\s", "_", path.stem)  # NIST's formats split their fields at spaces
-        if found.setdefault(name, path).resolve() != path.resolve():
+        name = recording_id(path)
+        if found.setdefault(name, path) != path and real(found[name]) != real(path):
             raise InputError(f"{found[name]} and {path} would both be recording {name!r}; rename one")
     return dict(sorted(found.items()))
 
@@ -55,6 +64,8 @@ def duration(path: StrPath) -> float:
 
 @contextmanager
 def _opened(path: StrPath) -> Iterator[tuple[av.container.InputContainer, av.AudioStream]]:
+    if not stat.S_ISREG(Path(path).stat().st_mode):
+        raise InputError("is a folder or a pipe; give an audio file", path)
     with Path(path).open("rb") as file:
         _check_header(file, path)
         try:
@@ -62,35 +73,53 @@ def _opened(path: StrPath) -> Iterator[tuple[av.container.InputContainer, av.Aud
             with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
                 if not container.streams.audio:
                     raise InputError("holds no audio", path)
-                if container.streams.audio[0].codec_context is None:
+                stream = container.streams.audio[0]
+                if (coding := stream.codec_context) is None:
                     raise InputError("its audio is in a coding that FFmpeg cannot decode", path)
-                yield container, container.streams.audio[0]
+                if coding.sample_rate:  # some codings tell only once they are decoded
+                    _check_limits(coding.sample_rate, coding.channels, _stated_seconds(container, stream), path)
+                yield container, stream
         except av.FFmpegError as error:
             raise InputError(f"not audio, or damaged ({error.strerror})", path) from None
+
+
+def _check_limits(rate: int, channels: int, seconds: float, path: StrPath) -> None:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise InputError(f"its sample rate is {rate:,} Hz; the limits are {LOWEST_RATE:,} and {HIGHEST_RATE:,}", path)
+    if channels > MOST_CHANNELS:
+        raise InputError(f"has {channels} channels; the limit is {MOST_CHANNELS}", path)
+    if seconds > MOST_HOURS * 3600:
+        raise InputError(f"lasts longer than the limit of {MOST_HOURS} hours; split it", path)
 
 
 def _decode(container: av.container.InputContainer, stream: av.AudioStream, path: StrPath) -> Iterator[np.ndarray]:
     """Blocks of (channels, samples) at 16 kHz."""
     samples = 0
     # A broadcast can change its rate or its channels midway.
-    for _, frames in groupby(container.decode(stream), lambda f: (f.format.name, f.layout.name, f.sample_rate)):
+    for (rate, channels, *_), frames in groupby(container.decode(stream), _form):
+        _check_limits(rate, channels, 0, path)
         resampler = av.AudioResampler("fltp", rate=RATE, frame_size=BLOCK)
-        for frame in chain(_joined(frames), [None]):
+        for frame in chain(_joined(frames, _JOINED // channels), [None]):
             for block in resampler.resample(frame):
                 samples += block.samples
+                _check_limits(rate, channels, samples / RATE, path)
                 yield block.to_ndarray()
     heard, promised = samples / RATE, _stated_seconds(container, stream)
     if heard < 0.98 * promised - 0.2:
         raise InputError(f"truncated: it should last {promised:.1f} s and ends at {heard:.1f} s", path)
 
 
-def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """Seconds at a time: a call to the resampler costs more than a codec's short frame does."""
+def _form(frame: av.AudioFrame) -> tuple[int, int, str, str]:
+    return frame.sample_rate, frame.layout.nb_channels, frame.layout.name, frame.format.name
+
+
+def _joined(frames: Iterable[av.AudioFrame], samples: int) -> Iterator[av.AudioFrame]:
+    """So many samples at a time: a call to the resampler costs more than a codec's short frame does."""
     queue = av.AudioFifo()
     for frame in frames:
         frame.pts = None
         queue.write(frame)
-        if queue.samples >= BLOCK // 4 and (joined := queue.read()):
+        if queue.samples >= samples and (joined := queue.read()):
             yield joined
     if joined := queue.read():
         yield joined
@@ -102,12 +131,8 @@ def _stated_seconds(container: av.container.InputContainer, stream: av.AudioStre
     if container.format.name in guessed or (container.format.name == "mp3" and not stream.start_time):
         return 0.0  # an MP3 with a length header also declares its encoder's delay
     if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):  # Matroska's
-        return (
-            3600 * int(clock[1])
-            + 60 * int(clock[2])
-            + float(clock[3])
-            - float((stream.start_time or 0) * (stream.time_base or 0))
-        )
+        end = 3600 * float(clock[1]) + 60 * float(clock[2]) + float(clock[3])
+        return end - float((stream.start_time or 0) * (stream.time_base or 0))
     return float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
 
 

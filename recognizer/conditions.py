@@ -28,6 +28,7 @@ from scoring.files import InputError, StrPath
 Codec = Literal["mulaw", "alaw", "gsm", "mp3", "opus"]
 TELEPHONE_BAND = (300.0, 3400.0)
 TALKERS = 6  # in babble
+_DECIBELS = 120  # the largest ratio or gain
 _FRAME = RATE // 50
 _CODECS: dict[Codec, dict[str, Any]] = {
     "mulaw": {"samplerate": 8000, "format": "WAV", "subtype": "ULAW"},  # G.711
@@ -44,13 +45,13 @@ class Condition(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     room: bool = Field(False, description="convolve with an impulse response")
-    music: float | None = Field(None, description="speech-to-music ratio, dB")
-    noise: float | None = Field(None, description="speech-to-noise ratio, dB")
-    babble: float | None = Field(None, description="speech-to-babble ratio, dB")
+    music: float | None = Field(None, ge=-_DECIBELS, le=_DECIBELS, description="speech-to-music ratio, dB")
+    noise: float | None = Field(None, ge=-_DECIBELS, le=_DECIBELS, description="speech-to-noise ratio, dB")
+    babble: float | None = Field(None, ge=-_DECIBELS, le=_DECIBELS, description="speech-to-babble ratio, dB")
     compression: float = Field(1.0, ge=1, description="ratio of the dynamic-range compressor")
     band: tuple[float, float] | None = Field(None, description="lowest and highest frequency kept, Hz")
     codec: Codec | None = Field(None, description="mulaw, alaw and gsm keep 300 to 3400 Hz unless `band` is given")
-    gain: float = Field(0.0, description="dB; what passes full scale is clipped")
+    gain: float = Field(0.0, ge=-_DECIBELS, le=_DECIBELS, description="dB; what passes full scale is clipped")
 
     @field_validator("band")
     @classmethod

@@ -1,11 +1,13 @@
 """A corpus is a folder of recordings with a `reference.stm`."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from recognizer.audio import recordings
+from recognizer.audio import recording_id, recordings
+from recognizer.confinement import check_inside, check_links
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition
 from scoring.formats.stm import Stm, Turn, read_stm
@@ -13,7 +15,8 @@ from scoring.formats.uem import Region
 
 REFERENCE = "reference.stm"
 _NOT_AUDIO = {".stm", ".pem", ".uem", ".rttm", ".ctm", ".glm", ".trn", ".txt", ".md", ".csv", ".json", ".toml"}
-_NOT_AUDIO |= {".srt", ".vtt", ".textgrid", ".lab", ".xml", ".sgml"}
+_NOT_AUDIO |= {".srt", ".vtt", ".textgrid", ".lab", ".xml", ".sgml", ".sgm", ".utf", ".dtd", ".jsonl", ".scp", ".gz"}
+_NOT_AUDIO |= {".doc", ".html", ".pdf", ".jpg", ".png", ".webp", ".bak"}
 _SEXES = {"female": "female", "f": "female", "male": "male", "m": "male"}
 _OVERRUN = 1.0  # seconds by which a turn may pass the end of its recording
 FOCUS_CONDITION = re.compile(r"F[0-5X]", re.IGNORECASE)
@@ -38,10 +41,24 @@ class Corpus:
         ]
 
 
+def may_be_audio(path: Path) -> bool:
+    return bool(path.suffix) and path.suffix.lower() not in _NOT_AUDIO
+
+
+def visible_files(folder: StrPath) -> list[Path]:
+    """The files in and under a folder, but for those in hidden folders and behind links to folders."""
+    found = []
+    for above, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(above, name) for name in names if not name.startswith(".")]
+    return sorted(filter(Path.is_file, found))
+
+
 def audio_files(folder: StrPath) -> list[Path]:
-    """The files in and under a folder that are not hidden and are not of a kind of text."""
-    files = (path for path in Path(folder).rglob("[!.]*") if path.is_file())
-    return sorted(path for path in files if path.suffix and path.suffix.lower() not in _NOT_AUDIO)
+    """The visible files that are not of a kind of text or picture."""
+    files = list(filter(may_be_audio, visible_files(folder)))
+    check_links(files, Path(folder))
+    return files
 
 
 def read_corpus(folder: StrPath, faults: list[str] | None = None) -> Corpus:
@@ -49,12 +66,17 @@ def read_corpus(folder: StrPath, faults: list[str] | None = None) -> Corpus:
     file = Path(folder, REFERENCE)
     if not file.is_file():
         raise InputError(f"not a corpus: a corpus is a folder of recordings with a {REFERENCE}", folder)
+    check_inside(file, Path(folder))
     reference = read_stm(file)
     if not reference.turns:
         raise InputError("there are no turns", file)
     first = {turn.recording.casefold(): turn for turn in reversed(reference.turns)}
-    named = (path for path in audio_files(folder) if re.sub(r"\s", "_", path.stem).casefold() in first)
-    found = {name.casefold(): path for name, path in recordings(named).items()}
+    named = [path for path in visible_files(folder) if may_be_audio(path) and recording_id(path).casefold() in first]
+    check_links(named, Path(folder))
+    found: dict[str, Path] = {}
+    for name, path in recordings(named).items():
+        if found.setdefault(name.casefold(), path) != path:
+            raise InputError(f"{found[name.casefold()]} and {path} would both be recording {name!r}; rename one")
     missing = sorted((turn.line, turn.recording) for key, turn in first.items() if key not in found)
     lines = [f"{file}:{line}: there is no audio file for {name}" for line, name in missing]
     if faults is not None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recipes.layers import Overrides
+from recognizer.confinement import check_inside
+from recognizer.corpus import visible_files
 from scoring.files import InputError, read_text
 from scoring.formats.stm import IGNORE, Stm, Turn, parse_stm
 
@@ -42,12 +44,21 @@ class Request:
     notes: list[str] = field(default_factory=list)  # for the user: what a reader had to assume or leave out
     texts: set[Path] = field(default_factory=set)  # the files that were read, and so are no recordings
 
-    def text(self, path: Path) -> str:
+    @property
+    def home(self) -> Path:
+        """The source's folder."""
+        return self.source if self.source.is_dir() else self.source.parent
+
+    def claim(self, path: Path) -> Path:
+        """A file that is about to be read as text. Unless the user named it, it may not be a link out of the folder."""
+        if path not in (self.source, self.speakers):
+            check_inside(path, self.home)
         self.texts.add(path)
-        if self.encoding is None:
-            return read_text(path)
+        return path
+
+    def text(self, path: Path) -> str:
         try:
-            return path.read_text(self.encoding).removeprefix("\ufeff")
+            return read_text(self.claim(path), self.encoding or "utf-8").removeprefix("\ufeff")
         except (LookupError, UnicodeError):
             raise InputError(f"cannot be read as {self.encoding}", path) from None
 
@@ -55,8 +66,7 @@ class Request:
         """The source if it is a file, or else the files in and under it whose names end so, in either case."""
         if self.source.is_file():
             return [self.source]
-        found = (path for path in self.source.rglob("[!.]*") if path.name.lower().endswith(suffixes))
-        return sorted(path for path in found if path.is_file())
+        return [path for path in visible_files(self.source) if path.name.lower().endswith(suffixes)]
 
     def files_that_start(self, pattern: str) -> list[Path]:
         """LDC's transcripts have no one suffix, and lie among manuals that quote their tags."""

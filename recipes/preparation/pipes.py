@@ -1,5 +1,6 @@
 """The audio file behind a Kaldi or Lhotse command such as `sph2pipe -f wav -p -c 1 call.sph |`. No command is run."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -31,5 +32,5 @@ def behind_command(command: str, file: Path, line: int | None) -> tuple[str, int
 
 def located(name: str, listed_in: Path) -> Path:
     """A relative path is from wherever its recipe ran: here, or the list's folder, or one above that."""
-    places = [Path(name).expanduser(), *(folder / name for folder in listed_in.absolute().parents)]
+    places = [Path(os.path.expanduser(name)), *(folder / name for folder in listed_in.absolute().parents)]  # noqa: PTH111
     return next((place for place in places if place.is_file()), places[0])

@@ -16,14 +16,14 @@ from recipes.preparation.kinds import KINDS
 from recipes.preparation.summary import Summary
 from recipes.preparation.words import NOISE
 from recognizer.audio import duration
-from recognizer.corpus import REFERENCE, audio_files, channel_numbers, overrun
+from recognizer.confinement import is_inside, real, unvouched, vouch_for_links
+from recognizer.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, visible_files
 from scoring.files import InputError, StrPath
 from scoring.formats.marks import check_parentheses, tokens
 from scoring.formats.stm import Stm, Turn, write_stm
 
 _SOLD_APART = ("hub4-1995", "hub4-1996", "hub4-1997", "utf")  # transcripts that come without their audio
 _MADE = ("simulated", "shows")
-_NOT_AUDIO = (".utf", ".sgm", ".dtd", ".doc", ".html", ".pdf", ".gz", ".jsonl", ".scp", ".jpg", ".png", ".webp", ".bak")
 _UNTRANSCRIBED = 0.5  # seconds, from which time outside what was transcribed is marked as not scored
 _MOST_FAULTS = 20
 
@@ -43,7 +43,7 @@ def prepare(
 ) -> Summary:
     """Write a new corpus folder from a file or folder of one of the `KINDS`.
 
-    audio: where the recordings are, if not with the transcripts. They are linked to, unless `copy`.
+    audio: where the recordings are, if not in the transcripts' folder. They are linked to, unless `copy`.
     speakers: the file that describes the speakers, if it is not with the transcripts.
     keep_noises: write `[breath]` and the like, which training can use but scoring would count as words.
     partial: leave out the transcripts that have no recording.
@@ -63,16 +63,15 @@ def prepare(
         if not found:
             raise InputError(f"there is no transcribed speech here of the kind {kind} ({KINDS[kind]})", source)
         request.notes.extend(_passed_over(found, request) if kind not in (*_MADE, "kaldi", "lhotse") else ())
-        found = _paired(found, Path(audio or (source if source.is_dir() else source.parent)), request)
+        found = _paired(found, Path(audio or request.home), request)
+        if kind not in _MADE:
+            _check_reach(found, [request.home, *([Path(audio)] if audio else [])])
         if kind in _SOLD_APART and audio is None and not any(one.audio for one in found):
             request.notes.append("No recording was found, so only the reference is written; give --audio FOLDER.")
         else:
             found = _with_audio(found, partial, request.notes)
         turns, seconds = _checked(found)
-        for recording, path in {one.turns[0].recording: one.audio for one in found if one.audio}.items():
-            if not path.is_relative_to(folder):
-                target = folder / (recording + (path.suffix or ".audio"))
-                (shutil.copyfile if copy else os.symlink)(path.resolve(), target)
+        _take_audio(found, folder, copy)
         write_stm(folder / REFERENCE, _reference(turns, [one.declared for one in found]))
     return Summary(Path(out), turns, seconds, request.notes)
 
@@ -103,8 +102,8 @@ def _paired(found: Sequence[Transcript], place: Path, request: Request) -> list[
     if all(one.audio and one.audio.is_file() for one in found):
         return list(found)
     files: dict[str, dict[Path, Path]] = {}
-    for path in audio_files(place) if place.is_dir() else [place]:
-        if path not in request.texts and path.suffix.lower() not in _NOT_AUDIO:
+    for path in filter(may_be_audio, visible_files(place)) if place.is_dir() else [place]:
+        if path not in request.texts:
             files.setdefault(_plain(path.stem).casefold(), {})[path.resolve()] = path
     paired = []
     for one in found:
@@ -118,9 +117,26 @@ def _paired(found: Sequence[Transcript], place: Path, request: Request) -> list[
             one = replace(one, turns=[replace(turn, recording=_plain(fitting[0].stem)) for turn in one.turns])
         paired.append(replace(one, audio=fitting[0] if fitting else one.audio))
     used = {one.audio.resolve() for one in paired if one.audio}
-    if used and (spare := [path for own in files.values() for real, path in own.items() if real not in used]):
+    if used and (spare := [path for own in files.values() for file, path in own.items() if file not in used]):
         request.notes.append(f"{len(spare)} files, such as {spare[0]}, have no transcript: left out.")
     return paired
+
+
+def _check_reach(found: Iterable[Transcript], folders: Sequence[Path]) -> None:
+    """A stranger's manifest or link must not bring the user's own recordings into a corpus."""
+    heard = {one.audio: one for one in found if one.audio and one.audio.is_file()}
+    if outside := [path for path in unvouched(heard) if not is_inside(path, *folders)]:
+        common = os.path.commonpath([real(path).parent for path in outside])
+        cause = f"the recording {real(outside[0])} is not in {' or '.join(map(str, folders))}"
+        raise InputError(f"{cause}; if it is meant, give --audio {common}", heard[outside[0]].file)
+
+
+def _take_audio(found: Iterable[Transcript], folder: Path, copy: bool) -> None:
+    for recording, path in {one.turns[0].recording: one.audio for one in found if one.audio}.items():
+        if not path.is_relative_to(folder):
+            target = folder / (recording + (path.suffix if may_be_audio(path) else ".audio"))
+            (shutil.copyfile if copy else os.symlink)(real(path), target)
+    vouch_for_links(folder)
 
 
 def _with_audio(found: Sequence[Transcript], partial: bool, notes: list[str]) -> list[Transcript]:

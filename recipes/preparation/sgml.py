@@ -9,7 +9,8 @@ from typing import NamedTuple
 from scoring.files import InputError
 from scoring.formats.fields import interval, seconds
 
-_VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'(?=[\s>/,])|[^\s<>"]+?(?=,?\s|/?>))"""
+# Atomic, or a tag that is never closed would be tried with every reading of every value.
+_VALUE = r"""(?>"[^"\n]*"|'[^'\n]*'(?=[\s>/,])|[^\s<>"]+?(?=,?\s|/?>))"""
 _ATTRIBUTE = rf"([\w.-]+)\s*=\s*({_VALUE})"
 _PIECE = re.compile(
     rf"<!--.*?-->|<[!?][^<>]*>|<comment>[^<]*</comment>|<(?P<name>/?[a-z][\w.-]*)(?P<rest>(?:[\s,]+{_ATTRIBUTE})*)\s*/?>"

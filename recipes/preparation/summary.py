@@ -26,10 +26,8 @@ class Summary:
             for name in sorted(filter(None, {key(turn) for turn, _ in spoken})):
                 groups[name] = [(turn, words) for turn, words in spoken if key(turn) == name]
         rows = [["", "Turns", "Speakers", "Words", "Minutes"], *([name, *_cells(own)] for name, own in groups.items())]
-        recordings, unscored = (
-            len({turn.recording for turn in self.turns}),
-            _minutes([t for t in self.turns if t.ignored]),
-        )
+        recordings = len({turn.recording for turn in self.turns})
+        unscored = _minutes([turn for turn in self.turns if turn.ignored])
         head = f"{self.folder}: {recordings} recording{'s' * (recordings != 1)}"
         head += f", {sum(self.seconds.values()) / 60:.1f} minutes of audio, {unscored} minutes not scored"
         notes = list(self.notes)

@@ -81,7 +81,7 @@ def converted(kind, tmp_path, files, source=".", **options):
 
 
 def test_kaldi_with_two_sides_of_a_call_and_time_that_nobody_transcribed(tmp_path):
-    assert converted("kaldi", tmp_path, KALDI, "data") == [
+    assert converted("kaldi", tmp_path, KALDI, "data", audio=tmp_path / "in/audio") == [
         "call A ann 0 2.50 <o,female> hello there",
         "call A excluded_region 2.50 8 <o,unknown> IGNORE",
         "call B excluded_region 0 3 <o,unknown> IGNORE",

@@ -1,4 +1,6 @@
 import shutil
+import socket
+import struct
 import wave
 
 import av
@@ -6,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from recognizer import audio
 from recognizer.audio import BLOCK, RATE, duration, read_audio, read_blocks, recordings
 from scoring.files import InputError
 
@@ -23,10 +26,11 @@ def sphere(path, data, coding="pcm", width=2):
     return path
 
 
-def encoded(path, codec, samples, video=False):
+def encoded(path, codec, samples, video=False, title=""):
     with av.open(str(path), "w") as container:
         pictures = container.add_stream("mpeg4", 1, width=16, height=16) if video else None
         stream = container.add_stream(codec, 48000, layout="mono")
+        container.metadata["title"] = stream.metadata["title"] = title
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = 48000, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
@@ -101,11 +105,79 @@ def test_a_wav_with_no_samples_is_empty_audio(tmp_path):
     assert len(read_audio(tmp_path / "a.wav")) == 0
 
 
-def test_a_playlist_opens_no_other_file(tmp_path):
-    soundfile.write(tmp_path / "other.wav", tone(RATE), RATE)
-    (tmp_path / "list.ffconcat").write_text("ffconcat version 1.0\nfile other.wav\n")
-    with pytest.raises(InputError):
-        read_audio(tmp_path / "list.ffconcat")
+PLAYLISTS = {
+    "ffconcat": "ffconcat version 1.0\nfile {}\n",
+    "m3u8": "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{}\n#EXT-X-ENDLIST\n",
+}
+
+
+@pytest.mark.parametrize("kind", PLAYLISTS)
+def test_a_playlist_opens_no_other_file(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("other.mp3", tone(RATE), RATE)
+    (tmp_path / f"list.{kind}").write_text(PLAYLISTS[kind].format("other.mp3"))
+    with av.open(f"list.{kind}") as unguarded:
+        assert sum(frame.samples for frame in unguarded.decode(audio=0)) >= RATE
+    with pytest.raises(InputError, match="not audio"):
+        read_audio(f"list.{kind}")
+
+
+def test_neither_a_url_nor_a_playlist_of_one_is_fetched(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/other.mp3"
+        for kind, text in PLAYLISTS.items():
+            (tmp_path / f"list.{kind}").write_text(text.format(url))
+            with pytest.raises(InputError, match="not audio"):
+                read_audio(tmp_path / f"list.{kind}")
+        with pytest.raises(FileNotFoundError):
+            read_audio(url)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):  # nobody has called
+            server.accept()
+
+
+@pytest.mark.parametrize("kind", ["wav", "flac", "mkv"])
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path, kind):
+    path = encoded(tmp_path / f"a.{kind}", "pcm_s16le" if kind == "wav" else "flac", tone(48000), title="Caf? news")
+    assert b"Caf? news" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Caf? news", "Café news".encode("latin-1")))
+    assert len(read_audio(path)) == 2 * RATE
+
+
+def wav(path, rate, channels, seconds=0.1):
+    """Every sample is a quarter of full scale."""
+    data = struct.pack("<h", 8192) * (channels * max(round(rate * seconds), 100))
+    form = struct.pack("<IHHIIHH", 16, 1, channels, rate, 2 * channels * rate, 2 * channels, 16)
+    body = b"WAVEfmt " + form + b"data" + struct.pack("<I", len(data)) + data
+    path.write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+    return path
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(2000, 1), (768_000, 2), (48000, 6), (48000, 8), (16000, 64)])
+def test_audio_at_the_limits_is_read(tmp_path, rate, channels):
+    for channel in (None, channels - 1):
+        assert read_audio(wav(tmp_path / "a.wav", rate, channels), channel) == pytest.approx([0.25] * 1600, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("rate", "channels", "cause"),
+    [(1, 1, "rate is 1 Hz; the limits are 2,000 and 768,000"), (768_001, 1, "768,001 Hz"), (8000, 65, "limit is 64")],
+)
+def test_audio_past_the_limits_is_refused_unread(tmp_path, rate, channels, cause):
+    with pytest.raises(InputError, match=cause):
+        duration(wav(tmp_path / "a.wav", rate, channels))
+
+
+def test_length_is_limited_whether_or_not_the_file_states_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(audio, "MOST_HOURS", 1 / 3600)
+    for name, codec in (("a.flac", "flac"), ("a.aac", "aac")):
+        with pytest.raises(InputError, match="lasts longer than the limit"):
+            duration(encoded(tmp_path / name, codec, tone(48000)))
+
+
+def test_a_folder_is_no_audio(tmp_path):
+    with pytest.raises(InputError, match="is a folder or a pipe"):
+        read_audio(tmp_path)
 
 
 def test_two_files_of_one_name_are_both_named(tmp_path):

@@ -7,6 +7,7 @@ supervisions.jsonl.gz   {"id": "s1", "recording_id": "show1", "start": 0.5, "dur
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -62,7 +63,7 @@ def read(request: Request) -> Iterator[Transcript]:
         named = ", ".join(file.name for file in lists[:6]) or "none"
         raise InputError(f"give one manifest with `supervisions` or `cuts` in its name; found: {named}", request.source)
     turns, audio, untranscribed = {}, {}, 0
-    for line, supervision, recording, offset in _supervisions(file := lists[0]):
+    for line, supervision, recording, offset in _supervisions(request, file := request.claim(lists[0])):
         start, end = round(offset + supervision.start, 4), round(offset + supervision.start + supervision.duration, 4)
         if start < 0:
             raise InputError(f"{supervision.id} starts before its recording does", file, line)
@@ -80,12 +81,14 @@ def read(request: Request) -> Iterator[Transcript]:
             yield Transcript(file, own, located(path, file), (Path(path).stem,), spans_of(own))
 
 
-def _supervisions(file: Path) -> Iterator[tuple[int | None, _Supervision, _Recording, float]]:
+def _supervisions(request: Request, file: Path) -> Iterator[tuple[int | None, _Supervision, _Recording, float]]:
     if "supervisions" not in file.name:
         for line, cut in _entries(file, _Cut):
             yield from ((line, supervision, cut.recording, cut.start) for supervision in cut.supervisions)
         return
-    beside = file.with_name(file.name.replace("supervisions", "recordings"))
+    beside = request.claim(file.with_name(file.name.replace("supervisions", "recordings")))
+    if not beside.is_file():
+        raise InputError(f"its recordings should be listed in {beside.name}, beside it", file)
     recordings = {recording.id: recording for _, recording in _entries(beside, _Recording)}
     for line, supervision in _entries(file, _Supervision):
         if supervision.recording_id not in recordings:
@@ -104,9 +107,13 @@ def _entries(file: Path, kind: type[Entry]) -> Iterator[tuple[int | None, Entry]
                 yield line, kind.model_validate(json.loads(row))
     except json.JSONDecodeError as error:
         raise InputError(f"not JSON: {error.msg}", file, line or error.lineno) from None
+    except RecursionError:
+        raise InputError("nested too deeply to be a manifest", file, line) from None
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}", file, line) from None
+    except ValueError as error:  # a number of thousands of digits
+        raise InputError(f"not JSON: {error}", file, line) from None
 
 
 def _channel(recording: _Recording, wanted: int | list[int], file: Path, line: int | None) -> tuple[str, str, str]:
@@ -120,5 +127,7 @@ def _channel(recording: _Recording, wanted: int | list[int], file: Path, line: i
     path, picked = behind_command(source.source, file, line) if source.type == "command" else (source.source, None)
     if len(numbers) == 1 and len(source.channels) > 1:
         picked = source.channels.index(numbers[0])
+    if (picked or 0) >= len(ascii_uppercase):
+        raise InputError(f"a reference can name only the first {len(ascii_uppercase)} channels of a file", file, line)
     name = recording.id if len(recording.sources) == 1 else f"{recording.id}-{source.channels[0]}"
-    return name, "1" if picked is None else chr(ord("A") + picked), path
+    return name, "1" if picked is None else ascii_uppercase[picked], path

@@ -6,6 +6,7 @@ SPEAKERS.TXT                19   | F | train-clean-100  | 25.19 | A reader
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from recipes.preparation.found import END, Request, Transcript, labels
 from scoring.files import InputError
@@ -14,10 +15,7 @@ from scoring.formats.stm import Turn
 
 
 def read(request: Request) -> Iterator[Transcript]:
-    source = request.source.absolute()
-    lists = [request.speakers, *(folder / "SPEAKERS.TXT" for folder in (source, *source.parents[:4]))]
-    listed = request.speakers or next((file for file in lists if file and file.is_file()), None)
-    sexes = dict(re.findall(r"^\s*(\d+)\s*\|\s*([FM])", request.text(listed) if listed else "", re.MULTILINE))
+    sexes = dict(re.findall(r"^[ \t]*(\d+)\s*\|\s*([FM])", _speaker_list(request), re.MULTILINE))
     for file in request.files(".trans.txt"):
         for name, text, line in parse_kaldi(request.text(file), file):
             if not re.fullmatch(r"\d+-\d+-\d+", name):
@@ -25,3 +23,11 @@ def read(request: Request) -> Iterator[Transcript]:
             speaker = name.partition("-")[0]
             turn = Turn(name, "1", speaker, 0.0, END, labels(sex=sexes.get(speaker)), text.lower(), line)
             yield Transcript(file, [turn])
+
+
+def _speaker_list(request: Request) -> str:
+    """As given, or else from above the part, where LibriSpeech keeps it."""
+    source = request.source.absolute()
+    above = (folder / "SPEAKERS.TXT" for folder in (source, *source.parents[:4]))
+    file = request.speakers or next((file for file in above if file.is_file() and not file.is_symlink()), None)
+    return replace(request, speakers=file).text(file) if file else ""

@@ -47,7 +47,7 @@ _ROTATION: list[tuple[str, dict]] = [
 
 class Settings(Section):
     sounds: Sounds = Sounds()
-    shows: int = Field(4, ge=1, description="at most: there are fewer if the speech runs out")
+    shows: int = Field(4, ge=1, le=10_000, description="at most: there are fewer if the speech runs out")
     minutes: float = Field(10.0, gt=0, le=120, description="of speech in each")
     seed: int = Field(0, ge=0)
 
@@ -131,10 +131,8 @@ def _speech_of(scenes: Sequence[Sequence[Turn]], corpus: Corpus) -> list[list[np
     everything = {turns[0].recording: turns for turns in by_recording(corpus.reference.turns)}
     decoded, cut = lru_cache(2)(read_audio), {}
     for turns in by_recording(turn for scene in scenes for turn in scene):
-        path, channels = (
-            files[turns[0].recording.casefold()],
-            channel_numbers(everything[turns[0].recording], reference),
-        )
+        path = files[turns[0].recording.casefold()]
+        channels = channel_numbers(everything[turns[0].recording], reference)
         for turn in turns:
             samples = decoded(path, channels[turn.channel.upper()])
             if error := overrun([turn], path, len(samples) / RATE, reference):
