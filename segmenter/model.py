@@ -1,5 +1,6 @@
 """A trained segmenter, and the folder that holds one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,15 +10,19 @@ import torch
 
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.arrays import load_arrays, save_arrays
+from recognizer.confinement import check_inside
 from scoring.files import InputError, StrPath
 from segmenter.features.cepstra import class_cepstra
 from segmenter.features.cues import class_cues
 from segmenter.features.frames import Frames
+from segmenter.segments import KINDS, SEXES
 from segmenter.sex import SexModel
 
 Features = Literal["cues", "cepstra"]
 FILE = "segmenter.safetensors"
 SHIPPED = Path(__file__).parent / "models"
+_STATES = 3  # of a class
+_WIDTHS, _SEX_WIDTHS = {"cues": 374, "cepstra": 39}, (1, 14)  # of the features
 _KIND, _VERSION = "segmenter", 1
 _PREFIXES = ("classes.", "sex.pitch.", "sex.cepstra.")
 
@@ -52,6 +57,38 @@ def load_model(name: str | Path) -> Model:
     path = (SHIPPED / name if name in shipped else Path(name)) / FILE
     if not path.is_file():
         raise InputError(f"the segmenter model is {', '.join(shipped)} or a folder with a {FILE}, not {str(name)!r}")
+    check_inside(path, path.parent)
     arrays, facts = load_arrays(path, _KIND, _VERSION)
-    classes, *sexes = (Mixtures.from_arrays(arrays, prefix) for prefix in _PREFIXES)
-    return Model(facts["features"], arrays["centre"], arrays["projection"], classes, SexModel(*sexes))
+    with suppress(KeyError, TypeError, ValueError):
+        classes, *sexes = (Mixtures.from_arrays(arrays, prefix) for prefix in _PREFIXES)
+        model = Model(facts["features"], arrays["centre"], arrays["projection"], classes, SexModel(*sexes))
+        if _is_consistent(model):
+            return model
+    raise InputError("the segmenter model is damaged: its parts do not fit together", path)
+
+
+def _is_consistent(model: Model) -> bool:
+    """The Viterbi kernel checks no bounds, so a file's numbers are checked here."""
+    inputs, width = model.projection.shape
+    return (
+        inputs == _WIDTHS[model.features]
+        and model.centre.shape == (inputs,)
+        and model.centre.dtype == model.projection.dtype == np.float32
+        and _fits(model.classes, _STATES * len(KINDS), width)
+        and all(_fits(own, 2 * len(SEXES), size) for own, size in zip(model.sexes, _SEX_WIDTHS, strict=True))
+    )
+
+
+def _fits(mixtures: Mixtures, states: int, width: int) -> bool:
+    sizes, codebooks = mixtures.sizes, mixtures.codebooks
+    return bool(
+        sizes.dtype.kind == codebooks.dtype.kind == "i"
+        and (sizes.ndim, codebooks.shape) == (1, (states,))
+        and 0 <= codebooks.min() <= codebooks.max() < len(sizes)
+        and 0 < sizes.min() <= sizes.max() <= mixtures.means.size
+        and mixtures.means.shape == mixtures.variances.shape == (1, sizes.sum(), width)
+        and mixtures.weights.shape == (1, sizes[codebooks].sum())
+        and np.isfinite(mixtures.means).all()
+        and mixtures.variances.min() > 0
+        and mixtures.weights.min() >= 0
+    )

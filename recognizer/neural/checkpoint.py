@@ -1,12 +1,16 @@
 """Where a pretrained model's files are, and the precision that it runs in."""
 
-import json
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from pydantic import TypeAdapter, ValidationError
+from safetensors import SafetensorError, safe_open
 
+from recognizer.confinement import check_folder
 from scoring.files import InputError, read_text
 
 PINNED = {
@@ -15,6 +19,10 @@ PINNED = {
 }
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _FILES = ["*.json", "*.safetensors"]  # never code or pickles
+_SHARD, _REVISION = re.compile(r"[\w.-]+\.safetensors"), re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
+# With these, transformers reads other files or fetches code, even if it is told to trust no remote code.
+_INDIRECT = ("transformers_weights", "configuration_files", "quantization_config")
+_ADAPTER = "adapter_config.json"
 
 
 class Published(NamedTuple):
@@ -29,33 +37,57 @@ Checkpoint = Published | Path
 
 def folder_of(checkpoint: Checkpoint) -> Path:
     """The model's files, downloaded if this machine lacks them."""
-    folder = _snapshot(checkpoint) if isinstance(checkpoint, Published) else checkpoint
+    if isinstance(checkpoint, Path):
+        check_folder(checkpoint)
+    folder = checkpoint if isinstance(checkpoint, Path) else local_copy(checkpoint) or _downloaded(checkpoint)
     if not _is_whole(folder):
         name = checkpoint.name if isinstance(checkpoint, Published) else folder
         raise InputError(f"not a model in transformers' layout, with {CONFIG} and {WEIGHTS}", name)
+    if indirect := next(_indirections(read_json(folder / CONFIG)), _ADAPTER * (folder / _ADAPTER).exists()):
+        raise InputError(f"a model with {indirect} could fetch or run other files, so it is not loaded", folder)
+    if is_conformer(folder):
+        _check_shapes(folder)
     return folder
 
 
+def local_copy(model: Published) -> Path | None:
+    """The folder of a model that this machine has downloaded whole."""
+    if not _REVISION.fullmatch(model.revision):
+        raise InputError(f"neural.revision is a commit, a tag or a branch, not {model.revision!r}")
+    with suppress(OSError, ValueError):
+        if _is_whole(folder := _snapshot(model, offline=True)):
+            return folder
+    return None
+
+
 def _is_whole(folder: Path) -> bool:
-    shards = (
-        set(read_json(index)["weight_map"].values()) if (index := folder / f"{WEIGHTS}.index.json").exists() else ()
-    )
-    return all((folder / name).is_file() for name in (CONFIG, *(shards or [WEIGHTS])))
+    shards = [WEIGHTS]
+    if (index := folder / f"{WEIGHTS}.index.json").exists():
+        places = read_json(index).get("weight_map")
+        shards = list(map(str, places.values())) if isinstance(places, dict) else []
+        if not shards or not all(map(_SHARD.fullmatch, shards)):
+            raise InputError("its weight_map must name safetensors files in this folder", index)
+    return all((folder / name).is_file() for name in {CONFIG, *shards})
 
 
-def _snapshot(model: Published) -> Path:
+def _indirections(config: dict[str, Any]) -> Iterator[str]:
+    """The keys that point away from the model. An implementation with a slash in it is code on Hugging Face."""
+    for key, value in config.items():
+        if (key in _INDIRECT and value) or ("_implementation" in key and "/" in str(value)):
+            yield key
+        elif isinstance(value, dict):
+            yield from _indirections(value)
+
+
+def _snapshot(model: Published, offline: bool) -> Path:
     from huggingface_hub import snapshot_download
 
-    def fetch(offline: bool) -> Path:
-        return Path(
-            snapshot_download(model.name, revision=model.revision, allow_patterns=_FILES, local_files_only=offline)
-        )
+    return Path(snapshot_download(model.name, revision=model.revision, allow_patterns=_FILES, local_files_only=offline))
 
-    with suppress(OSError, ValueError):
-        if _is_whole(folder := fetch(offline=True)):
-            return folder
+
+def _downloaded(model: Published) -> Path:
     try:
-        return fetch(offline=False)
+        return _snapshot(model, offline=False)
     except Exception as error:  # the hub's client lets through the errors of whichever HTTP library it uses
         cause = str(error).strip().partition("\n")[0].partition(". ")[0] or type(error).__name__
         raise InputError(
@@ -65,16 +97,18 @@ def _snapshot(model: Published) -> Path:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON ({error.msg})", path, error.lineno) from None
+        return TypeAdapter(dict[str, Any]).validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"not a JSON object ({error.errors()[0]['msg']})", path) from None
 
 
 def is_conformer(folder: Path) -> bool:
     """Whether it is a FastConformer of the kind that `conformer.py` runs. Any other model is left to transformers."""
     config = read_json(folder / CONFIG)
-    encoder = config.get("encoder_config", {})
+    if not isinstance(encoder := config.get("encoder_config"), dict):
+        return False
     usual = {
         "hidden_act": "silu",
         "subsampler_hidden_act": "relu",
@@ -87,6 +121,45 @@ def is_conformer(folder: Path) -> bool:
     }
     plain = all(encoder.get(key, value) == value for key, value in usual.items())
     return config.get("model_type") == "parakeet_ctc" and plain and (folder / WEIGHTS).is_file()
+
+
+def _check_shapes(folder: Path) -> None:
+    """A conformer's kernels check no bounds, so the sizes in its file are checked against one another."""
+    try:
+        with safe_open(folder / WEIGHTS, "numpy") as file:
+            shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        raise InputError(f"not a whole model ({error})", folder / WEIGHTS) from None
+    config = read_json(folder / CONFIG)
+    try:
+        width, _ = shapes["encoder.subsampling.linear.weight"]
+        inner, _ = shapes["encoder.layers.0.feed_forward1.linear1.weight"]
+        heads, _ = shapes["encoder.layers.0.self_attn.bias_u"]
+        *_, taps = shapes["encoder.layers.0.conv.depthwise_conv.weight"]
+        layers, bands = (config["encoder_config"][key] for key in ("num_hidden_layers", "num_mel_bins"))
+        is_sound = width % heads == 0 and taps % 2 == 1 and layers in range(1, 1000) and bands in range(8, 257)
+    except (KeyError, ValueError, ZeroDivisionError):
+        is_sound = False
+    if not is_sound:
+        raise InputError("not a whole model: a part or a size is missing or impossible", folder)
+    norms = ("norm", "norm_feed_forward1", "norm_self_att", "norm_conv", "norm_feed_forward2", "norm_out")
+    weights = {  # by the layer's name; its other arrays are vectors of its outputs
+        "ctc_head": [config.get("vocab_size"), width, 1],
+        "linear1": [inner, width],
+        "linear2": [width, inner],
+        "pointwise_conv1": [2 * width, width, 1],
+        "pointwise_conv2": [width, width, 1],
+        "depthwise_conv": [width, 1, taps],
+        **{f"{name}_proj": [width, width] for name in ("q", "k", "v", "o", "relative_k")},
+        **{name: [width] for name in (*norms, "self_attn")},
+    }
+    for name, shape in shapes.items():
+        *_, layer, part = f".{name}".split(".")
+        if layer in weights and part != "num_batches_tracked":
+            whole = weights[layer]
+            expected = whole if part == "weight" else [heads, width // heads] if layer == "self_attn" else whole[:1]
+            if shape != expected:
+                raise InputError(f"{name} has the shape {shape}, where the model needs {expected}", folder / WEIGHTS)
 
 
 def has_bfloat16() -> bool:

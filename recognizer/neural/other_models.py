@@ -2,26 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from recognizer.audio import RATE
+from recognizer.neural.checkpoint import CONFIG, read_json
 from scoring.files import InputError
 
 
 class OtherModel:
     def __init__(self, folder: Path, dtype: torch.dtype, device: str = "cpu") -> None:
-        from safetensors import SafetensorError
-        from transformers import AutoFeatureExtractor, AutoModelForCTC
-
-        try:
-            self._extract = AutoFeatureExtractor.from_pretrained(folder, trust_remote_code=False)
-            model = AutoModelForCTC.from_pretrained(folder, dtype=dtype, use_safetensors=True, trust_remote_code=False)
-        except (OSError, ValueError, SafetensorError) as error:
-            raise InputError(
-                f"not a CTC model that transformers loads ({str(error).splitlines()[0]})", folder
-            ) from None
+        self._extract, model = _load(folder, dtype)
         name = next((name for name in ("lm_head", "ctc_head") if hasattr(model, name)), None)
         if name is None or self._extract.sampling_rate != RATE:
             raise InputError("the model must hear 16 kHz audio and end in one linear layer", folder)
@@ -40,3 +33,20 @@ class OtherModel:
             with torch.inference_mode():
                 states.append(self._model(**inputs).logits[0].float().cpu().numpy())
         return states
+
+
+def _load(folder: Path, dtype: torch.dtype) -> tuple[Any, Any]:
+    """The feature extractor and the model, with no code but transformers' own, no pickle and no download."""
+    from transformers import AutoFeatureExtractor, AutoModelForCTC
+    from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
+
+    kind = str(read_json(folder / CONFIG).get("model_type"))
+    if kind not in MODEL_FOR_CTC_MAPPING_NAMES:  # the settings of some other kinds fetch files as they are read
+        raise InputError(f"not a CTC model that transformers loads (its model_type is {kind})", folder)
+    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+    try:
+        extractor = AutoFeatureExtractor.from_pretrained(folder, **safely)
+        return extractor, AutoModelForCTC.from_pretrained(folder, dtype=dtype, use_safetensors=True, **safely)
+    except Exception as error:  # a wrong size or setting raises whatever the code that meets it does
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"not a CTC model that transformers loads ({cause})", folder) from None

@@ -11,6 +11,7 @@ from recognizer.neural.checkpoint import CONFIG, read_json
 from scoring.files import InputError
 
 _OPENERS = "▁| "  # SentencePiece puts its mark before a word's first token, and wav2vec 2.0 has one between words
+_MOST_TOKENS = 1_000_000
 EMPTY = 0  # the spelling with no letter
 
 
@@ -41,15 +42,21 @@ def letters_of(text: str) -> str:
 
 def read_tokens(folder: Path) -> Tokens:
     config = read_json(folder / CONFIG)
-    if (folder / "tokenizer.json").is_file() and not (folder / "vocab.json").is_file():
-        numbers = read_json(folder / "tokenizer.json")["model"]["vocab"]
-        numbers = numbers if isinstance(numbers, dict) else {name: n for n, (name, _) in enumerate(numbers)}
-    else:
-        numbers = read_json(folder / "vocab.json")
-    if not all(isinstance(n, int) for n in (*numbers.values(), config.get("pad_token_id"), config.get("vocab_size"))):
-        raise InputError("not a CTC model with one vocabulary and a blank", folder)
-    names = {number: name for name, number in numbers.items()}
-    return Tokens.of([names.get(number, "") for number in range(config["vocab_size"])], config["pad_token_id"])
+    size, blank = config.get("vocab_size", 0), config.get("pad_token_id", -1)
+    try:
+        names = {number: name for name, number in _vocabulary(folder).items()}
+        if all(type(n) is int for n in (*names, size, blank)) and blank in range(size) and size <= _MOST_TOKENS:
+            return Tokens.of([names.get(number, "") for number in range(size)], blank)
+    except (KeyError, TypeError):
+        pass
+    raise InputError("not a CTC model with one vocabulary and a blank", folder)
+
+
+def _vocabulary(folder: Path) -> dict[str, int]:
+    if (folder / "vocab.json").is_file() or not (folder / "tokenizer.json").is_file():
+        return read_json(folder / "vocab.json")
+    listed = read_json(folder / "tokenizer.json")["model"]["vocab"]
+    return listed if isinstance(listed, dict) else {name: number for number, (name, *_) in enumerate(listed)}
 
 
 class Listed(NamedTuple):
