@@ -54,9 +54,8 @@ def align(
 ) -> Aligned:
     """Align a corpus's reference with a GMM/HMM system."""
     corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
-    return align_turns(
-        corpus.spoken_turns, corpus.audio, system, settings, workers=workers, path=corpus.folder / REFERENCE
-    )
+    reference = corpus.folder / REFERENCE
+    return align_turns(corpus.spoken_turns, corpus.audio, system, settings, workers=workers, path=reference)
 
 
 def align_turns(

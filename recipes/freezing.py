@@ -21,10 +21,11 @@ from recipes.layers import NONE, Overrides, format_toml, leaves, named_paths, ov
 from recipes.pipeline import transcribe
 from recipes.settings import System
 from recipes.stages import models, vocabulary
-from recipes.systems import FILE, built_in, load_system
+from recipes.systems import FILE, load_system, system_file
 from recipes.systems.saving import save_system
 from recipes.systems.seal import SEAL, Environment, Seal, check_seal, write_seal
 from recognizer.acoustics.hmms import save_model
+from recognizer.audio import duration
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.ctm import Word, format_ctm, parse_ctm
 from segmenter.model import SHIPPED
@@ -65,6 +66,7 @@ def freeze(
     seal_of(system)  # a frozen system that has changed is not sealed anew
     chosen, probe, workers = load_system(system, settings), Path(probe or DEMO / "demo.opus"), workers or Workers()
     check_paths(chosen)
+    duration(probe)  # so that a fault names this file, and not its copy
     with building(out) as folder:
         name = shutil.copyfile(probe, folder / f"probe{probe.suffix}").name
         chosen = settled(chosen, workers.device)
@@ -80,9 +82,12 @@ def freeze(
 
 def verify(folder: StrPath, *, workers: Workers | None = None) -> Verdict:
     """Refuse a changed file; then transcribe the probe again, with no cache of stages, and compare."""
-    if (seal := seal_of(Path(folder))) is None:
+    folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
+    if (seal := check_seal(folder)) is None:
         raise InputError(f"not a frozen system: it has no {SEAL}; make one with `hub4 freeze`", folder)
-    folder, workers = _folder_of(Path(folder)), workers or Workers()
+    if PROBE_WORDS not in seal.files:
+        raise InputError(f"does not list {PROBE_WORDS}", folder / SEAL)
+    workers = workers or Workers()
     then, now = read_text(folder / PROBE_WORDS), format_ctm(_hear(folder, seal.probe, workers))
     changes = list(_changes(seal.environment, _environment(workers.device)))
     if unfixed := _unwritten_settings(folder):
@@ -92,12 +97,7 @@ def verify(folder: StrPath, *, workers: Workers | None = None) -> Verdict:
 
 def seal_of(system: StrPath | System) -> Seal | None:
     """The checked seal of a frozen system; None for any other."""
-    return None if isinstance(system, System) else check_seal(_folder_of(system))
-
-
-def _folder_of(system: StrPath) -> Path:
-    path = built_in().get(system, Path(system)) if isinstance(system, str) else Path(system)
-    return path.parent if path.is_file() else path
+    return None if isinstance(system, System) else check_seal(system_file(system).parent)
 
 
 def _built_in_models(settings: BaseModel, above: str = "") -> Iterator[tuple[str, str]]:

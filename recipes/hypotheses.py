@@ -3,18 +3,57 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self, TypeVar
 
 import numpy as np
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
-from recipes.outputs import unless_partial
+from recipes.destinations import sparing
 from recipes.settings import System
 from recipes.transcripts import Heard, Transcript, Utterance, lists_of
+from recognizer.audio import MOST_HOURS
 from recognizer.rescoring import KnowledgeSource, NBest, Token
 from recognizer.search.slf import format_slf
 from scoring.files import InputError, StrPath, read_text, write_text
 from segmenter import Segment
 
 _HEADER = {"kind": "hub4 N-best lists", "format": 1}
+Line = TypeVar("Line", bound=BaseModel)
+
+
+class _Header(BaseModel):
+    kind: str = ""
+    format: int = 0
+
+
+class _List(BaseModel, allow_inf_nan=False):
+    before: list[str]
+    after: list[str]
+    tokens: list[Token]
+    hypotheses: list[list[NonNegativeInt]] = Field(min_length=1)
+    scores: dict[str, list[float]]
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if any(len(values) != len(self.hypotheses) for values in self.scores.values()):
+            raise ValueError("each knowledge source needs one score for each hypothesis")
+        if any(token >= len(self.tokens) for hypothesis in self.hypotheses for token in hypothesis):
+            raise ValueError("a hypothesis names a token that is not there")
+        if not all(-1 <= token.start <= token.end <= MOST_HOURS * 3600 for token in self.tokens):
+            raise ValueError("a token's times are impossible")
+        return self
+
+    def as_nbest(self) -> NBest:
+        scores = {name: np.array(values) for name, values in self.scores.items()}
+        return NBest(self.before, self.after, self.tokens, self.hypotheses, scores)
+
+
+class _Turn(BaseModel, allow_inf_nan=False):
+    recording: str
+    channel: str
+    segment: Segment
+    condition: str
+    lists: list[_List]
 
 
 def write_lists(path: StrPath, transcript: Transcript) -> None:
@@ -34,39 +73,29 @@ def write_lists(path: StrPath, transcript: Transcript) -> None:
         for utterance in transcript.utterances
     )
     lines = (json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n" for line in (_HEADER, *turns))
-    write_text(unless_partial(Path(path), transcript), "".join(lines))
+    write_text(sparing(Path(path), bool(transcript.failures)), "".join(lines))
 
 
 def read_lists(path: StrPath, sources: Mapping[str, KnowledgeSource] | None = None) -> list[Utterance]:
     """Each turn with its lists, and no words chosen yet. Any `sources` add their scores."""
-    utterances = []
     lines = [(number, text) for number, text in enumerate(read_text(path).split("\n"), 1) if text.strip()]
-    for place, (number, text) in enumerate(lines or [(1, "")]):
-        try:
-            line = json.loads(text)
-            if not place and line != _HEADER:
-                raise ValueError(f"the first line must be {json.dumps(_HEADER)}")
-            if place:
-                segment = Segment(**line["segment"])
-                heard = Heard(segment.start, None, "seed", [_list(**entry) for entry in line["lists"]])
-                utterances.append(
-                    Utterance(line["recording"], line["channel"], segment, line["condition"], [], [heard])
-                )
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"not an N-best list ({error})", path, number) from None
-    for piece in (piece for utterance in utterances for piece in utterance.pieces) if sources else ():
-        piece.lists[:] = [listed.scored_by(sources or {}) for listed in piece.lists]
+    if not lines or _parsed(_Header, path, *lines[0]).model_dump() != _HEADER:
+        raise InputError(f"not N-best lists: the first line must be {json.dumps(_HEADER)}", path, 1)
+    utterances = []
+    for turn in (_parsed(_Turn, path, *line) for line in lines[1:]):
+        lists = [listed.as_nbest().scored_by(sources or {}) for listed in turn.lists]
+        heard = Heard(turn.segment.start, None, "seed", lists)
+        utterances.append(Utterance(turn.recording, turn.channel, turn.segment, turn.condition, [], [heard]))
     return utterances
 
 
-def _list(before: list[str], after: list[str], tokens: list[list], hypotheses: list[list[int]], scores: dict) -> NBest:
-    if not hypotheses or any(len(values) != len(hypotheses) for values in scores.values()):
-        raise ValueError("each knowledge source needs one score for each hypothesis")
-    if any(i not in range(len(tokens)) for hypothesis in hypotheses for i in hypothesis):
-        raise ValueError("a hypothesis names a token that is not there")
-    return NBest(
-        before, after, [Token(*t) for t in tokens], hypotheses, {k: np.array(v, float) for k, v in scores.items()}
-    )
+def _parsed(kind: type[Line], path: StrPath, number: int, text: str) -> Line:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+        raise InputError(f"not an N-best list ({cause.removeprefix(': ')})", path, number) from None
 
 
 def write_graphs(folder: StrPath, transcript: Transcript, system: System) -> None:

@@ -1,23 +1,32 @@
-"""Settings come in layers: a system's TOML file, a recipe's, a variant, `--set`. Later layers win, key by key."""
+"""Settings come in layers: a system's TOML file, a recipe's, a variant, `--set`. Later layers win, key by key.
+
+A file may be a stranger's, so the paths that it gives must lie in its own folder. The user's may lie anywhere.
+"""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 from difflib import get_close_matches
+from functools import reduce
 from pathlib import Path
 from types import NoneType
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-from scoring.files import InputError, read_text
+from recognizer.confinement import ALLOW, check_folder, is_inside, real
+from scoring.files import InputError, StrPath, read_text
 
 Settings = TypeVar("Settings", bound=BaseModel)
 Overrides = Mapping[str, Any] | Iterable[str]  # {"search.beam": 100} or ["search.beam=100"]
 Key = tuple[str, ...]
+Origins = dict[Key, tuple[Path | None, Any]]  # the file that gave each setting last, and what it wrote
 NONE = "none"  # switches off a setting that is optional, since TOML has no such value
+_DEEPEST = 20  # tables and lists inside one another
 
 
 class Layer(NamedTuple):
@@ -26,11 +35,24 @@ class Layer(NamedTuple):
 
 
 def read_layer(path: Path) -> Layer:
+    text = read_text(path)
     try:
-        return Layer(tomllib.loads(read_text(path)), path)
-    except tomllib.TOMLDecodeError as error:
+        return Layer(_parse(text), path)
+    except ValueError as error:
         line = re.search(r"at line (\d+)", str(error))
         raise InputError(f"not valid TOML: {error}", path, int(line[1]) if line else None) from None
+
+
+def _parse(text: str) -> dict[str, Any]:
+    def depth(value: Any) -> int:
+        if isinstance(value, dict):  # a quoted key with dots is nested later
+            return max((1 + name.count(".") + depth(inner) for name, inner in value.items()), default=1)
+        return 1 + max(map(depth, value), default=0) if isinstance(value, list) else 0
+
+    with suppress(RecursionError):
+        if depth(values := tomllib.loads(text)) <= _DEEPEST:
+            return values
+    raise ValueError(f"it is nested more than {_DEEPEST} deep")
 
 
 def override_layer(overrides: Overrides) -> Layer:
@@ -55,42 +77,67 @@ def assignment(text: str) -> tuple[str, Any]:
     if not key or not value:
         raise InputError(f"a setting is written key=value, as in search.beam=100, not {text!r}")
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+        return key, _parse(f"value = {value}")["value"]
+    except ValueError:
         return key, value  # a word or a path needs no quotes
 
 
 def combine(kind: type[Settings], layers: Iterable[Layer]) -> Settings:
     """Validate the layers as one. A mistake is reported with the file and line that made it."""
     values: dict[str, Any] = {}
-    origins: dict[Key, tuple[Path | None, Any]] = {}
+    origins: Origins = {}
     for given, file in layers:
         for key, value in leaves(given):
-            annotation = kind
-            for name in key:
-                annotation = _inner(annotation, name)
+            annotation = reduce(_inner, key, kind)
             if isinstance(value, bool) and bool not in (parts := _parts(annotation)) and {int, float} & set(parts):
                 cause = f"{'.'.join(key)} takes a number{f' or {NONE}' * (NoneType in parts)}, not {toml_value(value)}"
                 raise InputError(cause, file, _line_of(key, value, file))
-            _put(values, key, _meant(value, annotation, file.parent if file else Path()))
+            _put(values, key, _meant(value, annotation, file))
             origins.pop(key, None)
             origins[key] = file, value
     try:
-        return kind.model_validate(values)
+        settings = kind.model_validate(values)
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = tuple(map(str, problem["loc"]))
-        key = next((key for key in reversed(origins) if all(map(str.__eq__, key, place))), place)
-        cause = f"{'.'.join(key)}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-        if problem["type"] == "missing" and place[: len(key)] not in origins:
-            cause = f"the setting {'.'.join(place)} is needed" + "; give --corpus" * (place == ("corpus",))
-        elif problem["type"] == "extra_forbidden":
-            named = max(key, place, key=len)
-            cause = f"there is no setting {'.'.join(named)}{_suggestion(named, list(_keys(kind)))}"
-        elif key == ("format",):
-            cause = f"format {problem['input']!r} is not one that this release reads; upgrade hub4"
-        file, value = origins.get(key, (None, None))
-        raise InputError(cause, file, _line_of(key, value, file)) from None
+        raise _explained(error, kind, origins) from None
+    for key, (file, value) in origins.items():  # so a path that a later layer replaced does no harm
+        for _, path in named_paths(_meant(value, reduce(_inner, key, kind), file)):
+            check_reach(key, value, path, file)
+            if file and path.is_dir() and key != ("corpus",):  # a corpus's links are checked as it is read
+                check_folder(path)
+    return settings
+
+
+def located(name: StrPath, file: Path | None) -> Path:
+    """The whole path that a name stands for, in a file or from the user."""
+    if "\0" in str(name):
+        raise InputError(f"{name!r} is not a path", file)
+    return (file.parent if file else Path()).joinpath(os.path.expanduser(name)).absolute()  # noqa: PTH111
+
+
+def check_reach(key: Key, value: Any, path: Path, file: Path | None) -> None:
+    """Refuse a setting whose path leads out of the folder of the file that gave it."""
+    if file and not is_inside(path, file.parent):
+        name = ".".join(key)
+        option = "--corpus" if name == "corpus" else f"--set {name}=PATH"
+        cause = f"{name} leads out of this file's folder, to {real(path)}"
+        advice = f"move it in, give it with {option}, or list its folder in ${ALLOW}"
+        raise InputError(f"{cause}; {advice}", file, _line_of(key, value, file))
+
+
+def _explained(error: ValidationError, kind: type[BaseModel], origins: Origins) -> InputError:
+    problem = error.errors()[0]
+    place = tuple(map(str, problem["loc"]))
+    key = next((key for key in reversed(origins) if all(map(str.__eq__, key, place))), place)
+    cause = f"{'.'.join(key)}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+    if problem["type"] == "missing" and place[: len(key)] not in origins:
+        cause = f"the setting {'.'.join(place)} is needed" + "; give --corpus" * (place == ("corpus",))
+    elif problem["type"] == "extra_forbidden":
+        named = max(key, place, key=len)
+        cause = f"there is no setting {'.'.join(named)}{_suggestion(named, list(_keys(kind)))}"
+    elif key == ("format",) and isinstance(problem["input"], int):
+        cause = f"format {problem['input']!r} is not one that this release reads; upgrade hub4"
+    file, value = origins.get(key, (None, None))
+    return InputError(cause, file, _line_of(key, value, file))
 
 
 def leaves(values: Mapping[str, Any], above: Key = ()) -> Iterator[tuple[Key, Any]]:
@@ -142,19 +189,19 @@ def _keys(kind: type[BaseModel], above: Key = ()) -> Iterator[Key]:
             yield from _keys(section, (*above, name))
 
 
-def _meant(value: Any, annotation: Any, folder: Path) -> Any:
+def _meant(value: Any, annotation: Any, file: Path | None) -> Any:
     """What stands for a path is made absolute. A built-in name such as `seed` stays as it is."""
     parts = _parts(annotation)
     if isinstance(value, list):
-        return [_meant(item, annotation, folder) for item in value]
+        return [_meant(item, annotation, file) for item in value]
     if isinstance(value, Mapping):
-        return {name: _meant(item, _inner(annotation, name), folder) for name, item in value.items()}
+        return {name: _meant(item, _inner(annotation, name), file) for name, item in value.items()}
     if not isinstance(value, str | Path | int | date) or isinstance(value, bool) or value in parts:
         return value
     if NoneType in parts and value == NONE:
         return None
     if Path in parts and type(value) not in set(parts) - {Path, str}:  # a folder may be called 1996
-        return (folder / Path(str(value)).expanduser()).absolute()
+        return located(str(value), file)
     return value
 
 

@@ -5,8 +5,9 @@ import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from recipes.destinations import check_suffix, for_recording, sparing
 from recipes.transcripts import Transcript, Utterance
-from scoring.files import InputError, StrPath, write_text
+from scoring.files import StrPath, write_text
 from scoring.formats.ctm import Word, format_ctm
 
 _CAPTION_LETTERS, _CAPTION_SECONDS, _CAPTION_GAP = 42, 6.0, 0.7
@@ -30,10 +31,8 @@ def _captions(transcript: Transcript, comma: str) -> Iterator[tuple[str, str]]:
                 lines.append([])
             lines[-1].append(word)
     for line in sorted(lines, key=lambda line: line[0].start):
-        yield (
-            f"{clock(line[0].start)} --> {clock(line[-1].end)}",
-            html.escape(" ".join(w.text for w in line), quote=False),
-        )
+        text = html.escape(" ".join(word.text for word in line), quote=False)
+        yield f"{clock(line[0].start)} --> {clock(line[-1].end)}", text
 
 
 def _srt(transcript: Transcript) -> str:
@@ -83,13 +82,7 @@ _FORMATS: dict[str, Callable[[Transcript], str]] = {
 
 
 def check_output(path: StrPath) -> None:
-    if Path(path).suffix.lower() not in _FORMATS or Path(path).is_dir():
-        raise InputError(f"the output is a file whose name ends in {', '.join(_FORMATS)}", path)
-
-
-def unless_partial(path: Path, transcript: Transcript) -> Path:
-    """A transcript with failures never replaces a file: it goes to `NAME.partial.EXTENSION` instead."""
-    return path.with_name(f"{path.stem}.partial{path.suffix}") if transcript.failures and path.exists() else path
+    check_suffix(path, _FORMATS)
 
 
 def write_transcript(path: StrPath, transcript: Transcript) -> list[Path]:
@@ -99,12 +92,12 @@ def write_transcript(path: StrPath, transcript: Transcript) -> list[Path]:
     suffix = path.suffix.lower()
     names = dict.fromkeys(name for name, _ in transcript.recordings if name not in transcript.failures)
     if suffix in (".ctm", ".json") or len(names) + len(transcript.failures) <= 1:
-        files = {unless_partial(path, transcript): transcript} if names or not transcript.failures else {}
+        files = {sparing(path, bool(transcript.failures)): transcript} if names or not transcript.failures else {}
     else:
         parts = {name: Transcript() for name, _ in transcript.recordings}
         for utterance in transcript.utterances:
             parts[utterance.recording].utterances.append(utterance)
-        files = {path.with_name(f"{path.stem}.{name}{path.suffix}"): parts[name] for name in names}
+        files = {for_recording(path, name): parts[name] for name in names}
     for file, part in files.items():
         write_text(file, _FORMATS[suffix](part))
     return list(files)

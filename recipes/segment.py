@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+from recipes.destinations import check_suffix, for_recording, sparing
 from recipes.engine.workers import Workers
 from recipes.stages.analysis import find_segments
 from recipes.stages.sources import Source
@@ -123,15 +124,10 @@ FORMATS: dict[str, Callable[[Segmentation, Label], str]] = {
 }
 
 
-def check_output(path: Path, suffixes: Iterable[str] = FORMATS) -> None:
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise InputError(f"this should be a file whose name ends in {', '.join(suffixes)}", path)
-
-
 def file_for_each(path: Path, done: Segmented) -> Mapping[str, Path]:
     """For formats that hold one recording: `path` if only one was given, and otherwise NAME.RECORDING.EXTENSION."""
     several = len(done.segments) + len(done.failures) > 1
-    return {name: path.with_stem(f"{path.stem}.{name}") if several else path for name in done.segments}
+    return {name: for_recording(path, name) if several else path for name in done.segments}
 
 
 def write_segments(path: StrPath, done: Segmented, label: Label = "kind") -> list[Path]:
@@ -139,12 +135,12 @@ def write_segments(path: StrPath, done: Segmented, label: Label = "kind") -> lis
 
     A result with failures never replaces a file: it goes to NAME.partial.EXTENSION instead.
     """
-    check_output(path := Path(path))
+    check_suffix(path := Path(path), FORMATS)
     files: dict[Path, Segmentation] = {}
     if path.suffix.lower() == ".txt":
         files = {file: {name: done.segments[name]} for name, file in file_for_each(path, done).items()}
     elif done.segments or not done.failures:
-        files = {path.with_stem(f"{path.stem}.partial") if done.failures and path.exists() else path: done.segments}
+        files = {sparing(path, bool(done.failures)): done.segments}
     for file, found in files.items():
         write_text(file, FORMATS[path.suffix.lower()](found, label))
     return list(files)

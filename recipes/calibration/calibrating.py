@@ -20,6 +20,7 @@ from recipes.experiments.recipe import BASELINE, Evaluation, evaluations
 from recipes.freezing import seal_of, verify
 from recipes.layers import Layer
 from recipes.systems import load_system
+from recognizer.confinement import real
 from recognizer.corpus import Corpus, read_corpus
 from scoring.files import InputError, StrPath
 from scoring.formats.ctm import format_ctm
@@ -96,10 +97,10 @@ def _named(corpora: Sequence[StrPath]) -> dict[str, Path]:
     """Each set under its folder's name, or where two folders share that, under its path as given."""
     if not corpora or isinstance(corpora, str | PathLike):
         raise InputError("give a list of test sets")
-    homes = Counter(path.name for path in {Path(path).resolve() for path in corpora})
+    homes = Counter(path.name for path in set(map(real, corpora)))
     named: dict[str, Path] = {}
     for path in map(Path, corpora):
-        name = path.resolve().name if homes[path.resolve().name] == 1 else str(path)
+        name = real(path).name if homes[real(path).name] == 1 else str(path)
         while name in named:
             name += " again"
         named[name] = path
@@ -118,7 +119,7 @@ def _scored(results: Sequence[OtherResult], sets: Mapping[str, Evaluation]) -> l
         raise InputError("a gain needs two results: the earlier one, then the later one")
     found: list[Other] = []
     for given, result in results:
-        fitting = [name for name, own in sets.items() if own.corpus_folder.resolve() == Path(given).resolve()]
+        fitting = [name for name, own in sets.items() if real(own.corpus_folder) == real(given)]
         name = str(given) if given in sets else next(iter(fitting), None)
         if name is None:
             raise InputError(f"a result is for {given}, but the test sets are {', '.join(sets)}")

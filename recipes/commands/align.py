@@ -25,12 +25,15 @@ def main(
 ) -> None:
     """Find the times of a corpus's words and phones."""
     from recipes.aligning import align, write_textgrids
+    from recipes.destinations import check_outputs
     from recipes.stages.vocabulary import report_guesses
-    from recognizer.corpus import REFERENCE
+    from recognizer.corpus import REFERENCE, read_corpus
     from scoring.formats.ctm import write_ctm
 
+    given = read_corpus(corpus)
+    check_outputs([out, phones], [corpus / REFERENCE, *given.audio.values()], [textgrid])
     with working(jobs, device, scheduler, None) as workers:
-        aligned = align(corpus, system, settings or (), workers=workers)
+        aligned = align(given, system, settings or (), workers=workers)
     write_ctm(out, aligned.words)
     if phones:
         write_ctm(phones, aligned.phones)

@@ -1,5 +1,7 @@
 """`hub4 cache`."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,9 +13,7 @@ app = command()
 
 @app.command()
 def main(
-    clear: Annotated[
-        bool, typer.Option("--clear", help="Remove the entries. They are made again when needed.")
-    ] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Remove the entries; they are made again if needed.")] = False,
     stage: Annotated[str | None, typer.Option(help="Only this stage's.")] = None,
     cache: CacheFolder = None,
 ) -> None:
@@ -21,7 +21,7 @@ def main(
     from recipes.engine.cache import Cache, default_folder
     from scoring.files import InputError
 
-    store = Cache((cache or default_folder()).expanduser())
+    store = Cache(Path(os.path.expanduser(cache or default_folder())))  # noqa: PTH111
     usage = store.usage()
     stage = stage and "-".join(stage.split())  # run.json says `first pass`
     if stage is not None and stage not in usage:
@@ -31,5 +31,6 @@ def main(
         return
     rows = {stage: usage[stage]} if stage else usage
     print(store.folder)
-    for name, (entries, size) in (rows | {"total": tuple(map(sum, zip((0, 0), *rows.values(), strict=True)))}).items():
+    total = sum(entries for entries, _ in rows.values()), sum(size for _, size in rows.values())
+    for name, (entries, size) in (rows | {"total": total}).items():
         print(f"  {name:<28}{entries:>7} entries{size / 1e6:>10.1f} MB")

@@ -36,20 +36,19 @@ def main(
 ) -> None:
     """Label speech, telephone, music+speech, music and noise, and who is speaking."""
     from recipes import segment
+    from recipes.destinations import check_outputs, check_suffix
     from recipes.systems import load_system
     from recognizer.audio import recordings
     from segmenter.evaluation import confusion, speaker_scores
 
     chosen, files = load_system(system, settings or ()).segmenter, recordings(audio)
     for path in filter(None, (out, speakers)):
-        segment.check_output(path)
+        check_suffix(path, segment.FORMATS)
     if plot:
         from recipes.spectrogram import PICTURES, draw_spectrogram
 
-        segment.check_output(plot, PICTURES)
-    named = [path.resolve() for path in (out, speakers, reference) if path]
-    if len(set(named)) < len(named):
-        raise InputError("--out, --speakers and --reference must be different files")
+        check_suffix(plot, PICTURES)
+    check_outputs([out, speakers, plot], [*audio, reference, turns])
     if (speakers or turns) and not chosen.speakers:
         raise InputError("--speakers and --turns need segmenter.speakers=true")
     if span and not (plot and span[0] < span[1]):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -14,17 +13,15 @@ from recipes.engine.workers import StageTime, Workers
 from recipes.experiments.recipe import Evaluation
 from recipes.layers import named_paths
 from recipes.pipeline import NO_PLUGINS, Plugins, transcribe_jobs
-from recipes.settings import System
 from recipes.stages.jobs import Job, plan_jobs
 from recipes.stages.sources import Simulation, Source
+from recipes.systems import Chosen
 from recipes.transcripts import Transcript
 from recognizer.conditions import Condition
 from recognizer.corpus import REFERENCE, Corpus, read_corpus
 from scoring.files import InputError
 from scoring.formats.ctm import Word
 from scoring.formats.uem import Region, read_uem
-
-Chosen = TypeVar("Chosen", bound=System)
 
 
 @dataclass(frozen=True)
@@ -82,9 +79,8 @@ def score_words(settings: Evaluation, corpus: Corpus, words: list[Word] | Path, 
 def corpus_jobs(settings: Evaluation, corpus: Corpus) -> Iterator[Job]:
     reference, turns = corpus.folder / REFERENCE, corpus.reference.turns
     channels = {(turn.recording, turn.channel): turn.line for turn in turns}
-    regions = (
-        read_uem(settings.uem) if settings.uem else [Region(*key, 0, float("inf"), n) for key, n in channels.items()]
-    )
+    everything = [Region(*key, 0, float("inf"), line) for key, line in channels.items()]
+    regions = read_uem(settings.uem) if settings.uem else everything
     partitions = corpus.partitions() if settings.turns == "given" else None
     wanted = {line.recording.casefold() for line in regions}
     wanted &= wanted if partitions is None else {line.recording.casefold() for line in partitions}
@@ -102,12 +98,8 @@ def corpus_jobs(settings: Evaluation, corpus: Corpus) -> Iterator[Job]:
 
 def _sound_folders(settings: Evaluation) -> dict[str, Path]:
     condition = settings.simulate
-    needs = {
-        "music": condition.music,
-        "noise": condition.noise,
-        "speech": condition.babble,
-        "rooms": condition.room or None,
-    }
+    room = condition.room or None
+    needs = {"music": condition.music, "noise": condition.noise, "speech": condition.babble, "rooms": room}
     folders = {name: getattr(settings.sounds, name) for name, level in needs.items() if level is not None}
     for name, folder in folders.items():
         if folder is None or not folder.is_dir():

@@ -18,6 +18,7 @@ from recipes.experiments import tables
 from recipes.experiments.evaluation import Outcome
 from recipes.experiments.recipe import BASELINE
 from recipes.layers import named_paths
+from recognizer.confinement import check_folder, check_inside
 from recognizer.corpus import REFERENCE, read_corpus
 from scoring.files import read_text, replacing
 from scoring.formats.ctm import format_ctm
@@ -79,7 +80,11 @@ def _named(settings: BaseModel) -> Iterator[Path]:
 
 def _corpus_or_itself(path: Path) -> list[Path]:
     """A recording that is missing is left for the task to report."""
-    return [path / REFERENCE, *read_corpus(path, faults=[]).audio.values()] if (path / REFERENCE).is_file() else [path]
+    if (path / REFERENCE).is_file():
+        return [path / REFERENCE, *read_corpus(path, faults=[]).audio.values()]
+    if path.is_dir():
+        check_folder(path)
+    return [path]
 
 
 def work_done(
@@ -104,14 +109,15 @@ def write_folder(
     The files that an earlier record lists are then removed if they were not written again, and no others.
     `to_come` are files that the caller writes next, which the record lists too.
     """
+    names = sorted([*files, *to_come])
+    for name in (RECORD, *names):
+        check_inside(folder / name, folder)
     earlier: set[str] = set()
     with suppress(OSError, ValueError, KeyError, TypeError):
         earlier = set(json.loads(read_text(folder / RECORD))["files"])
+    texts = {RECORD: json_text({"format": 1, **record, "files": names}), **files}
     with ExitStack() as stack:  # it ends in reverse, so the record appears last
-        for file, text in {
-            RECORD: json_text({"format": 1, **record, "files": sorted([*files, *to_come])}),
-            **files,
-        }.items():
+        for file, text in texts.items():
             stack.enter_context(replacing(folder / file)).write_text(text, encoding="utf-8", newline="\n")
     for path in folder.iterdir():
         if path.name in earlier - {RECORD, *files}:

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from recipes.layers import NONE, Layer, combine, leaves, override_layer, read_layer, toml_value
+from recipes.layers import NONE, Layer, check_reach, leaves, located, override_layer, read_layer, toml_value
 from recipes.settings import System
 from recipes.settings.sections import Section
-from recipes.systems import DEFAULT, built_in, system_layer
+from recipes.systems import DEFAULT, built_in, combine_system, system_layer
 from recognizer.conditions import Condition
 from scoring.files import InputError, StrPath
 
@@ -76,13 +76,18 @@ def evaluations(layers: list[Layer]) -> dict[str, Evaluation]:
     return {name: _evaluation([*plain, *changes]) for name, changes in variants.items()}
 
 
-def with_system_located(layer: Layer) -> Layer:
-    """The layer with its `system`, unless that is built in, as a whole path."""
-    name = str(layer.values.get("system", DEFAULT))
+def with_system_located(layers: list[Layer]) -> list[Layer]:
+    """With one more layer, that gives the `system` as a whole path, unless it is built in."""
+    name, file = _system_of(layers)
     if name in built_in() or name == NONE:
-        return layer
-    folder = layer.file.parent if layer.file else Path()
-    return Layer({**layer.values, "system": str((folder / Path(name).expanduser()).absolute())}, layer.file)
+        return layers
+    check_reach(("system",), name, path := located(name, file), file)
+    return [*layers, Layer({"system": str(path)}, file)]
+
+
+def _system_of(layers: list[Layer]) -> tuple[str, Path | None]:
+    given = ((str(values["system"]), file) for values, file in reversed(layers) if "system" in values)
+    return next(given, (DEFAULT, None))
 
 
 def _table(values: Mapping[str, Any], name: str, file: Path | None) -> Mapping[str, Any]:
@@ -92,6 +97,5 @@ def _table(values: Mapping[str, Any], name: str, file: Path | None) -> Mapping[s
 
 
 def _evaluation(layers: list[Layer]) -> Evaluation:
-    layers = list(map(with_system_located, layers))
-    system = next((values["system"] for values, _ in reversed(layers) if "system" in values), DEFAULT)
-    return combine(Evaluation, [system_layer(system), *layers])
+    layers = with_system_located(layers)
+    return combine_system(Evaluation, [system_layer(_system_of(layers)[0]), *layers])

@@ -16,6 +16,7 @@ from recipes.experiments.folders import REPORT, SUMMARY, provenance, result_file
 from recipes.experiments.recipe import BASELINE, Evaluation, evaluations, recipe_layer, with_system_located
 from recipes.layers import Layer, Overrides, combine, override_layer
 from recipes.pipeline import NO_PLUGINS, Plugins
+from recognizer.confinement import check_folder
 from scoring.files import InputError, StrPath
 
 # Tasks that build models. Each module has a `Recipe` of settings, and `run(recipe, out, workers)` returning a summary.
@@ -48,7 +49,9 @@ def run(
     module = import_module(TASKS[task]) if (task := _task(layers)) in TASKS else None
     variants: dict[str, Any]
     if module:
-        variants = {BASELINE: combine(module.Recipe, map(with_system_located, layers))}
+        variants = {BASELINE: combine(module.Recipe, with_system_located(layers))}
+        if task == "segmenter":  # it hashes its corpus whole, and reads the folders in it
+            check_folder(variants[BASELINE].corpus)
     else:
         _check_comparable(variants := evaluations(layers))
     record = {"recipe": str(recipe)} | provenance(variants.values(), TASKS.get(task, evaluate.__module__))
@@ -63,7 +66,8 @@ def run(
             outcomes = {name: evaluate(variant, pool, name, plugins) for name, variant in variants.items()}
             files, times = result_files(outcomes), {name: outcome.times for name, outcome in outcomes.items()}
             variants = {name: outcome.settings for name, outcome in outcomes.items()}
-        record["wall_seconds"], has_page = round(time.monotonic() - began, 2), report and not module
+        record["wall_seconds"] = round(time.monotonic() - began, 2)
+        has_page = report and not module
         write_folder(folder, files, record | work_done(variants, times, pool), [REPORT] * has_page)
         if has_page:
             write_page(folder, Path(recipe).stem, outcomes, pool)

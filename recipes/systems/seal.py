@@ -1,15 +1,18 @@
 """The seal of a frozen system: a hash of each of its files, and a record of what it was frozen with."""
 
 import json
+import re
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from recipes.engine.fingerprints import file_hash, files_under, fingerprint
+from recognizer.confinement import check_folder, check_inside
 from scoring.files import InputError, read_text, write_text
 
 SEAL = "frozen.json"
+_STRAYS = re.compile(r"^/|(^|/)\.\.(/|$)|[\0\\]|^.:")  # in a name that is no plain path down from a folder
 
 
 class Environment(BaseModel):
@@ -42,12 +45,16 @@ def write_seal(folder: Path, probe: str, environment: Environment) -> Seal:
 
 def check_seal(folder: Path) -> Seal | None:
     """Refuse a frozen system in which a file has changed. None for a system that is not frozen."""
-    if not (folder / SEAL).exists():
+    if not (folder / SEAL).is_file():
         return None
+    check_inside(folder / SEAL, folder)
     try:
         seal = Seal.model_validate_json(read_text(folder / SEAL))
     except ValidationError:
         raise InputError("is damaged, or in a later format than this release reads", folder / SEAL) from None
+    if seal.probe not in seal.files or any(_STRAYS.search(name) for name in seal.files):
+        raise InputError("names a file that is not the system's own", folder / SEAL)
+    check_folder(folder)
     faults = [f"{name} is missing" for name in seal.files if not (folder / name).is_file()]
     faults += [
         f"{name} has changed"

@@ -12,11 +12,11 @@ from recipes.engine.workers import Workers
 from recipes.experiments.evaluation import evaluate, rehearse, score_words
 from recipes.experiments.recipe import Evaluation
 from recipes.hypotheses import read_lists
-from recipes.layers import Layer, Overrides, combine, override_layer
+from recipes.layers import Layer, Overrides, override_layer
 from recipes.pipeline import NO_PLUGINS, Plugins
 from recipes.settings import System
 from recipes.settings.sections import Confidence, Weights
-from recipes.systems import system_layer
+from recipes.systems import combine_system, system_layer
 from recipes.systems.saving import check_destination, save_system
 from recipes.transcripts import Utterance, choose_words, lists_of, weights_of, words_and_cues
 from recipes.tuning.errors import graph_oracle, list_oracle, mark_lists
@@ -48,7 +48,8 @@ def tune(
 ) -> Tuned:
     """`settings` are those of a recipe. With `nbest`, the lists are read from that file and nothing is decoded."""
     check_destination(out)
-    before = combine(Evaluation, [system_layer(system), Layer({"corpus": Path(corpus)}), override_layer(settings)])
+    layers = [system_layer(system), Layer({"corpus": Path(corpus)}), override_layer(settings)]
+    before = combine_system(Evaluation, layers)
     if before.rescoring.method == "none":
         raise InputError('there are no weights to tune with rescoring.method = "none"')
     reference, *_ = rehearse(before)
@@ -65,15 +66,16 @@ def tune(
         return score_words(how, reference, list(words), name)
 
     def heard(how: Evaluation, weights: Mapping[str, float]) -> Iterable[Word]:
-        return (
-            word for u in utterances for word in choose_words(u.recording, u.channel, lists_of(u.pieces), weights, how)
-        )
+        for turn in utterances:
+            yield from choose_words(turn.recording, turn.channel, lists_of(turn.pieces), weights, how)
 
     own = set(lists[0].scores) - set(weights_of(before))
     start = weights_of(before, own)
-    first_weights = weights_of(_with(before, method="none")) | dict.fromkeys(
-        [*own, *before.rescoring.weights.others], 0.0
-    )
+    unused = dict.fromkeys([*own, *before.rescoring.weights.others], 0.0)
+    first_weights = weights_of(_with(before, method="none")) | unused
+    needed = {name for name in start if start[name] or first_weights.get(name)}
+    if lacking := sorted({name for one in lists for name in needed - set(one.scores)}):
+        raise InputError(f"the lists have no scores for {', '.join(lacking)}", nbest)
     first = list(heard(before, first_weights))
     marked = mark_lists(utterances, scored("", first, before.model_copy(update={"glm": "none"})), before)
     results = {"first pass": scored("first pass", first), "before": scored("before", heard(before, start))}
