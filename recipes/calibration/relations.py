@@ -47,9 +47,8 @@ def sides_of_calls(corpus: Corpus, result: Result) -> dict[str, Any] | None:
 
     def side(number: int) -> dict[str, float | None]:
         own = {(name, sides[number][0]) for name, sides in calls.items()}
-        disfluent, words = disfluencies(
-            turn for turn in corpus.spoken_turns if (turn.recording.casefold(), turn.channel.upper()) in own
-        )
+        turns = (turn for turn in corpus.spoken_turns if (turn.recording.casefold(), turn.channel.upper()) in own)
+        disfluent, words = disfluencies(turns)
         counts = sum((sides[number][1] for sides in calls.values()), Counts())
         return {"rate": counts.rate, "disfluencies": 100 * disfluent / words if words else None}
 

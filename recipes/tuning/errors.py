@@ -30,7 +30,7 @@ def mark_lists(utterances: Sequence[Utterance], result: scoring.Result, system: 
     """For each utterance. `result` aligns the first hypotheses with the reference, without mapping rules."""
     lists = [(utterance, one) for utterance in utterances for piece in utterance.pieces for one in piece.lists]
     starts = sorted(
-        (utterance.recording.casefold(), utterance.channel.casefold(), one.tokens[one.hypotheses[0][0]].start, number)
+        (*_channel(utterance), one.tokens[one.hypotheses[0][0]].start, number)
         for number, (utterance, one) in enumerate(lists)
         if one.hypotheses[0]
     )
@@ -40,9 +40,7 @@ def mark_lists(utterances: Sequence[Utterance], result: scoring.Result, system: 
         latest = next(filter(None, heard), None)  # a deleted word goes with the word before it
         for said, word in zip(turn.reference, heard, strict=True):
             if said and (latest := word or latest):
-                place = bisect_right(
-                    starts, (latest.recording.casefold(), latest.channel.casefold(), latest.start, len(lists))
-                )
+                place = bisect_right(starts, (*_channel(latest), latest.start, len(lists)))
                 references[starts[place - 1][3]].append(said.lower().strip("()"))
     said_texts, heard_texts = {}, {}
     for number, (_, one) in enumerate(lists):
@@ -59,11 +57,14 @@ def mark_lists(utterances: Sequence[Utterance], result: scoring.Result, system: 
     return [list(islice(marked, sum(len(piece.lists) for piece in utterance.pieces))) for utterance in utterances]
 
 
+def _channel(heard: Utterance | Word) -> tuple[str, str]:
+    return heard.recording.casefold(), heard.channel.casefold()
+
+
 def list_oracle(utterance: Utterance, marked: Sequence[Marked], system: System) -> list[Word]:
     """The words of the hypotheses with the fewest errors."""
-    return _words(
-        utterance, [[one.tokens[i] for i in one.hypotheses[errors.argmin()]] for one, _, errors in marked], system
-    )
+    best = [[one.tokens[i] for i in one.hypotheses[errors.argmin()]] for one, _, errors in marked]
+    return _words(utterance, best, system)
 
 
 def graph_oracle(utterance: Utterance, marked: Sequence[Marked], system: System) -> Iterator[Word]:
