@@ -4,8 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from recognizer.confinement import real
-from scoring.files import InputError, StrPath, check_output
+from scoring.files import InputError, StrPath, check_output, real
 
 
 def check_suffix(path: StrPath, suffixes: Collection[str]) -> None:

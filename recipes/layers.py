@@ -18,8 +18,8 @@ from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-from recognizer.confinement import ALLOW, check_folder, is_inside, real
-from scoring.files import InputError, StrPath, read_text
+from recognizer.confinement import ALLOW, check_folder, is_inside
+from scoring.files import InputError, StrPath, read_text, real
 
 Settings = TypeVar("Settings", bound=BaseModel)
 Overrides = Mapping[str, Any] | Iterable[str]  # {"search.beam": 100} or ["search.beam=100"]

@@ -12,8 +12,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 
-from recognizer.confinement import real
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, real
 
 RATE = 16000
 BLOCK = 30 * RATE

@@ -14,15 +14,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from scoring.files import InputError, StrPath, read_text, write_text
+from scoring.files import InputError, StrPath, read_text, real, write_text
 
 ALLOW, LINKS = "HUB4_ALLOW", "links.json"
 _SAMPLE = 1 << 16  # bytes
-
-
-def real(path: StrPath) -> Path:
-    """Without `..` or links. Unlike `Path.resolve`, it raises nothing at a loop of links."""
-    return Path(os.path.realpath(path))
 
 
 def is_inside(path: StrPath, *folders: Path) -> bool:

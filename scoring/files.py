@@ -74,6 +74,11 @@ def _check_size(size: int, path: StrPath) -> None:
         raise InputError(f"past the limit of {LARGEST_TEXT:,} bytes for a text file", path)
 
 
+def real(path: StrPath) -> Path:
+    """Without `..` or links. Unlike `Path.resolve`, it raises nothing at a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Refuse, before any work is done, an output file that is one of the inputs or could not be written."""
     target = Path(path)
@@ -82,7 +87,7 @@ def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     if target.is_file() and any(other and Path(other).exists() and target.samefile(other) for other in inputs):
         raise InputError("this is one of the inputs; give another name for the output", path)
     if not _is_stream(target):
-        folder = next(parent for parent in target.resolve().parents if parent.exists())
+        folder = next(parent for parent in real(target).parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"cannot be written: {folder} is {'read-only' if folder.is_dir() else 'a file'}", path)
 
@@ -99,7 +104,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
     if _is_stream(target):
         yield target
         return
-    target = target.resolve()
+    target = real(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{secrets.token_hex(6)}.part{target.suffix}")
     try:

@@ -74,21 +74,6 @@ def _is_consistent(model: Model) -> bool:
         inputs == _WIDTHS[model.features]
         and model.centre.shape == (inputs,)
         and model.centre.dtype == model.projection.dtype == np.float32
-        and _fits(model.classes, _STATES * len(KINDS), width)
-        and all(_fits(own, 2 * len(SEXES), size) for own, size in zip(model.sexes, _SEX_WIDTHS, strict=True))
-    )
-
-
-def _fits(mixtures: Mixtures, states: int, width: int) -> bool:
-    sizes, codebooks = mixtures.sizes, mixtures.codebooks
-    return bool(
-        sizes.dtype.kind == codebooks.dtype.kind == "i"
-        and (sizes.ndim, codebooks.shape) == (1, (states,))
-        and 0 <= codebooks.min() <= codebooks.max() < len(sizes)
-        and 0 < sizes.min() <= sizes.max() <= mixtures.means.size
-        and mixtures.means.shape == mixtures.variances.shape == (1, sizes.sum(), width)
-        and mixtures.weights.shape == (1, sizes[codebooks].sum())
-        and np.isfinite(mixtures.means).all()
-        and mixtures.variances.min() > 0
-        and mixtures.weights.min() >= 0
+        and model.classes.fits(_STATES * len(KINDS), width)
+        and all(own.fits(2 * len(SEXES), size) for own, size in zip(model.sexes, _SEX_WIDTHS, strict=True))
     )

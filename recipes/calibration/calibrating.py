@@ -20,9 +20,8 @@ from recipes.experiments.recipe import BASELINE, Evaluation, evaluations
 from recipes.freezing import seal_of, verify
 from recipes.layers import Layer
 from recipes.systems import load_system
-from recognizer.confinement import real
 from recognizer.corpus import Corpus, read_corpus
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, real
 from scoring.formats.ctm import format_ctm
 
 TABLE = "calibration.json"

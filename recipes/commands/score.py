@@ -11,7 +11,7 @@ from typer import Argument, Option
 import scoring
 from recipes.commands.options import command
 from scoring.collector import collector_paused
-from scoring.files import check_output, print_text, write_text
+from scoring.files import check_output, print_text, real, write_text
 
 app = command()
 
@@ -61,7 +61,7 @@ def score(
     printed = json_path == Path("-")
     for output in filter(None, (html, None if printed else json_path)):
         check_output(output, [reference, *hypotheses, glm, uem, utt2spk, *(segments or ())])
-    if html and json_path and html.resolve() == json_path.resolve():
+    if html and json_path and real(html) == real(json_path):
         raise typer.BadParameter("--json and --html name the same file")
     if (audio or segments or plots) and not html:
         raise typer.BadParameter("--audio, --segments and --plots need --html")

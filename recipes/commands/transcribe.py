@@ -32,6 +32,7 @@ def main(
     cache: Annotated[Path | None, typer.Option(help="Keep finished stages here, so that a rerun resumes.")] = None,
 ) -> None:
     """Turn recordings into time-marked words."""
+    from recipes.destinations import check_outputs
     from recipes.hypotheses import write_graphs, write_lists
     from recipes.outputs import check_output, write_transcript
     from recipes.pipeline import transcribe
@@ -41,6 +42,7 @@ def main(
     chosen = load_system(system, settings or ())
     if out:
         check_output(out)
+    check_outputs([out, nbest], [*audio, pem, uem], [graphs])
     with working(jobs, device, scheduler, cache) as workers:
         keep = bool(nbest or graphs)
         transcript = transcribe(audio, chosen, pem=pem, uem=uem, workers=workers, keep_going=True, keep_lists=keep)

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, real
 
 
 @contextmanager
 def building(folder: StrPath) -> Iterator[Path]:
     """Yield a scratch folder that becomes `folder` if the block ends without an error. Nothing is overwritten."""
-    target = Path(folder).resolve()
+    target = real(folder)
     if target.exists() and (not target.is_dir() or any(target.iterdir()) or target == Path.cwd()):
         raise InputError("is there already; name a new folder, or remove this one", folder)
     scratch = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.part")

@@ -16,9 +16,9 @@ from recipes.preparation.kinds import KINDS
 from recipes.preparation.summary import Summary
 from recipes.preparation.words import NOISE
 from recognizer.audio import duration
-from recognizer.confinement import is_inside, real, unvouched, vouch_for_links
+from recognizer.confinement import is_inside, unvouched, vouch_for_links
 from recognizer.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, visible_files
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, real
 from scoring.formats.marks import check_parentheses, tokens
 from scoring.formats.stm import Stm, Turn, write_stm
 

@@ -10,7 +10,7 @@ from recipes.settings.neural import Neural
 from recipes.stages import models
 from recipes.stages.analysis import Turn
 from recipes.stages.jobs import Job
-from recipes.stages.neural.encoders import Network
+from recipes.stages.neural.encoders import Network, encoder
 from recipes.stages.neural.encoding import Encoded, encode
 from recipes.stages.neural.passages import batches, chop_turns
 from recipes.stages.neural.search import Language, adapt_pool, identity, search_piece
@@ -130,7 +130,7 @@ def adapted(
     """The pieces after the system's own transforms, and then after one fitted to each pool's own best guess."""
     states = [piece.states for *_, piece in pieces]
     if system.neural.transforms:
-        known = load_transforms(system.neural.transforms, identity(network))
+        known = load_transforms(system.neural.transforms, identity(network), encoder(network).head[0].shape[1])
         tasks = [(own, _nearest(known, job, turn)) for own, (job, turn, _) in zip(states, pieces, strict=True)]
         states = list(workers.map("transform", transformed, tasks, cached=False))
     if system.adaptation.mllr:
@@ -152,4 +152,6 @@ def transform_names(turn: Turn) -> list[str]:
 
 def _nearest(known: dict[str, Transform], job: Job, turn: Turn) -> Transform:
     names = transform_names(turn)[job.partitions is None :]  # the segmenter's S1 is not a corpus's S1
-    return next(known[name] for name in names if name in known)
+    if (name := next(filter(known.__contains__, names), None)) is None:
+        raise InputError(f"neural.transforms has no transform called {EVERYONE!r}")
+    return known[name]

@@ -49,7 +49,7 @@ class Adaptation(Section):
     shortest: float = Field(3.0, ge=0, description="seconds: a pool with less is not adapted")
     fmllr: bool = Field(False, description="transform the features too; always so for a speaker-normalised model")
     confident: float = Field(1.0, ge=0, le=4, description="a frame counts as its word's posterior to this power")
-    classes: tuple[PositiveInt, ...] = Field((1,), description="classes of phones at each level of the MLLR tree")
+    classes: tuple[PositiveInt, ...] = Field((1,), max_length=10, description="of phones, at each level of MLLR's tree")
     prior: float = Field(300.0, gt=0, description="frames' worth of trust in the means as they were")
     variance_prior: float = Field(300.0, gt=0, description="the same for the variances")
     narrowing: float = Field(0.8, gt=0, le=1, description="the share of the beams that earlier passes search")

@@ -10,8 +10,8 @@ from recipes.layers import format_toml
 from recipes.settings import System
 from recipes.systems import FILE, built_in
 from recipes.systems.seal import SEAL
-from recognizer.confinement import check_folder, check_inside, real
-from scoring.files import InputError, StrPath, replacing, write_text
+from recognizer.confinement import check_folder, check_inside
+from scoring.files import InputError, StrPath, real, replacing, write_text
 
 
 def check_destination(folder: StrPath) -> None:

@@ -20,7 +20,7 @@ from recipes.training.stages import sample_of
 from recognizer.adaptation.model_sets import save_sets
 from recognizer.corpus import REFERENCE, read_corpus
 from recognizer.front_end.spectra import FRAME_RATE
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, real
 
 _SETTINGS = Sets(variances=False)
 
@@ -37,7 +37,7 @@ def adapt(
     check_destination(out)
     chosen = load_system(system, settings)
     models.check_files(chosen.models)
-    if any(path.resolve().parent == Path(out).resolve() for _, path in named_paths(chosen)):
+    if any(real(path).parent == real(out) for _, path in named_paths(chosen)):
         raise InputError("holds the system that is being adapted, which would be lost; choose another folder", out)
     with workers or Workers() as pool, tempfile.TemporaryDirectory(dir=_made(out)) as folder:
         if chosen.recogniser != "gmm":

@@ -16,6 +16,7 @@ from scoring.files import InputError, StrPath
 INSIDE, FIRST, LAST, ALONE = range(4)  # a phone's position in its word
 SILENCE = "SIL"
 MOST_STATES, MOST_PHONES = 65_535, 250
+_WIDEST_LAYER = 200  # frames
 _KIND, _VERSION = "acoustic model", 1
 
 
@@ -99,15 +100,12 @@ def _is_consistent(model: AcousticModel) -> bool:
     triphones, states, stay, _ = model.hmms
     shaped = triphones.shape == (4, *[len(model.phones)] * 3) and states.shape[1:] == (3,) and len(stay) <= MOST_STATES
     within = 0 <= triphones.min() <= triphones.max() < len(states) and 0 <= states.min() <= states.max() < len(stay)
-    whole = all(
-        m.states == len(stay)
-        and m.first_weight[-1] == m.weights.shape[1]
-        and m.first_gaussian[-1] == m.means.shape[1]
-        and m.sizes.min() > 0
-        and m.variances.min() > 0
-        and np.isfinite(m.means).all()
-        and m.weights.min() > 0
-        for m in (model.mixtures, model.normalised)
-        if m is not None
-    )
-    return bool(shaped and within and whole and (stay < 0).all())
+    features = model.front_end.cepstra * (1 if model.projection else 3)
+    for weights, bias, taps, step, residual in model.projection:
+        inputs, features = features, len(bias)
+        shaped &= taps % 2 == 1 and type(taps) is type(step) is int and step > 0 and taps * step <= _WIDEST_LAYER
+        shaped &= weights.shape == (taps * inputs, *bias.shape) and bias.dtype == np.float32
+        shaped &= inputs == features or not residual
+    models = [model.mixtures, model.normalised or model.mixtures]
+    whole = all(own.fits(len(stay), features) and own.weights.min() > 0 for own in models)
+    return bool(shaped and within and whole and stay.ndim == 1 and (stay < 0).all())

@@ -55,6 +55,21 @@ class Mixtures:
         shares = np.stack([np.bincount(gaussians, weights, self.means.shape[1]) for weights in self.weights])
         return shares / np.bincount(self.codebooks, minlength=len(self.sizes)).clip(1).repeat(self.sizes)
 
+    def fits(self, states: int, features: int) -> bool:
+        """Whether it is a whole model of this size. Kernels check no bounds, so a file's numbers are checked here."""
+        sizes, codebooks, streams = self.sizes, self.codebooks, len(self.means)
+        return bool(
+            sizes.dtype.kind == codebooks.dtype.kind == "i"
+            and (sizes.ndim, codebooks.shape) == (1, (states,))
+            and 0 <= codebooks.min() <= codebooks.max() < len(sizes)
+            and 0 < sizes.min() <= sizes.max() <= self.means.size
+            and self.means.shape == self.variances.shape == (streams, sizes.sum(), features / streams)
+            and self.weights.shape == (streams, sizes[codebooks].sum())
+            and all(a.dtype == np.float32 and np.isfinite(a).all() for a in (self.means, self.variances, self.weights))
+            and self.variances.min() > 0
+            and self.weights.min() >= 0
+        )
+
     def select(self, states: np.ndarray) -> "Mixtures":
         """The model of just these states, in this order. Codebooks are ordered as the states first use them."""
         used, first, renumbered = np.unique(self.codebooks[states], return_index=True, return_inverse=True)

@@ -77,8 +77,12 @@ def save_transforms(path: StrPath, transforms: Mapping[str, Transform], model: s
     save_arrays(path, _KIND, _VERSION, {"matrices": matrices, "offsets": offsets}, names=list(transforms), model=model)
 
 
-def load_transforms(path: StrPath, model: str) -> dict[str, Transform]:
+def load_transforms(path: StrPath, model: str, width: int) -> dict[str, Transform]:
     arrays, facts = load_arrays(path, _KIND, _VERSION)
-    if facts["model"] != model:
+    if facts.get("model") != model:
         raise InputError("these transforms were made for another model", path)
-    return dict(zip(facts["names"], map(Transform, arrays["matrices"], arrays["offsets"]), strict=True))
+    names, matrices, offsets = facts.get("names"), *(arrays.get(key, np.zeros(0)) for key in ("matrices", "offsets"))
+    shapes = ((len(names), width, width), (len(names), width)) if isinstance(names, list) else ()
+    if (matrices.shape, offsets.shape) != shapes or not matrices.dtype == offsets.dtype == np.float32:
+        raise InputError("the transforms are damaged: their parts do not fit together", path)
+    return dict(zip(map(str, facts["names"]), map(Transform, matrices, offsets), strict=True))

@@ -80,8 +80,8 @@ class Paths:
 
 def _sparse(matrix: csr_array) -> torch.Tensor:
     with warnings.catch_warnings(action="ignore"):  # torch calls this layout a beta
-        places = (torch.tensor(array, dtype=torch.int32) for array in (matrix.indptr, matrix.indices))
-        return torch.sparse_csr_tensor(*places, torch.tensor(matrix.data), matrix.shape, check_invariants=True)
+        rows, columns = (torch.tensor(array, dtype=torch.int32) for array in (matrix.indptr, matrix.indices))
+        return torch.sparse_csr_tensor(rows, columns, torch.tensor(matrix.data), matrix.shape, check_invariants=True)
 
 
 class Tandem(nn.Module):

@@ -158,6 +158,9 @@ def test_a_transform_undoes_a_speakers_shift_in_speech_that_it_has_not_seen(tmp_
     enrolment = list(zip(*(utterance() for _ in range(8)), strict=True))
     assert not right(adaptation.estimate(*enrolment, head, 0, prior=1e7))
     adaptation.save_transforms(tmp_path / "t", {"all": adaptation.estimate(*enrolment, head, 0, prior=1.0)}, "one")
-    assert right(adaptation.load_transforms(tmp_path / "t", "one")["all"])
+    width = head[0].shape[1]
+    assert right(adaptation.load_transforms(tmp_path / "t", "one", width)["all"])
     with pytest.raises(InputError, match="another model"):
-        adaptation.load_transforms(tmp_path / "t", "two")
+        adaptation.load_transforms(tmp_path / "t", "two", width)
+    with pytest.raises(InputError, match="damaged"):
+        adaptation.load_transforms(tmp_path / "t", "one", width + 1)

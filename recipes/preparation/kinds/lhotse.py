@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lm.streams import read_blocks
+from lm.streams import reading
 from recipes.preparation.found import Request, Transcript, by_recording, labels, spans_of
 from recipes.preparation.pipes import behind_command, located
 from recipes.preparation.words import from_writing
-from scoring.files import InputError
+from scoring.files import InputError, read_stream
 from scoring.formats.stm import Turn
 
 
@@ -97,7 +97,8 @@ def _supervisions(request: Request, file: Path) -> Iterator[tuple[int | None, _S
 
 
 def _entries(file: Path, kind: type[Entry]) -> Iterator[tuple[int | None, Entry]]:
-    text, line = "".join(read_blocks(file)), None
+    with reading(file) as stream:
+        text, line = read_stream(stream, file), None
     try:
         if text.lstrip().startswith("["):
             yield from ((None, kind.model_validate(entry)) for entry in json.loads(text))
