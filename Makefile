@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint check-wheel
 
 install: $(VENV)/.installed
 
@@ -21,3 +21,6 @@ lint: install
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+check-wheel: install
+	.ci/check-wheel $(VENV)/bin/python
