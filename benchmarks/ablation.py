@@ -1,6 +1,6 @@
 """Time one ablation against its variants as separate runs, and check that both give the same words.
 
-    python benchmarks/ablation.py CORPUS [--recipe stages] [--out runs/ablation-benchmark] [--jobs N]
+    python -m benchmarks.ablation CORPUS [--recipe stages] [--out runs/ablation-benchmark] [--jobs N]
 
 Every run is its own process with an empty cache of stages; compiled models are ready for all, and no report is drawn.
 Each timing is kept with a hash of the code, settings and data, so the benchmark resumes and repeats only what changed.
@@ -9,30 +9,26 @@ Each timing is kept with a hash of the code, settings and data, so the benchmark
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.timing import HUB4, timed
 from recipes.engine.fingerprints import fingerprint
 from recipes.experiments.folders import file_stems, provenance
 from recipes.experiments.recipe import evaluations, recipe_layer
-from recipes.layers import Layer, format_toml
+from recipes.layers import Layer, format_toml, named_paths
+from recognizer.confinement import ALLOW
 
-HUB4 = [sys.executable, "-c", "from recipes.commands import main; main()"]
 
-
-def timed(arguments: list[object], folder: Path, key: str) -> dict:
+def kept_timing(arguments: list[object], folder: Path, key: str) -> dict:
     """The CPU and wall seconds of one command that writes to `folder`."""
     kept = folder / "timing.json"
     if kept.is_file() and (timing := json.loads(kept.read_text()))["key"] == key:
         return timing
-    before, began = os.times(), time.monotonic()
     with tempfile.TemporaryDirectory() as cache:
-        command = [*HUB4, *map(str, arguments), "--out", str(folder), "--cache", cache, "--no-report"]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    timing = {"key": key, "cpu": sum(os.times()[2:4]) - sum(before[2:4]), "wall": time.monotonic() - began}
+        cost = timed([*HUB4, *arguments, "--out", folder, "--cache", cache, "--no-report"])
+    timing = {"key": key, "cpu": cost.cpu, "wall": cost.wall}
     kept.write_text(json.dumps(timing))
     return timing
 
@@ -49,16 +45,19 @@ def main() -> None:
     settings = {name: variant.model_dump(mode="json") for name, variant in variants.items()}
     state = [provenance(variants.values(), "recipes.pipeline"), jobs]
     stems = file_stems(variants)
+    # The recipes that are written below name the corpus and the models, which lie outside their folder.
+    homes = {str(path if path.is_dir() else path.parent) for _, path in named_paths(variants)}
+    os.environ[ALLOW] = os.pathsep.join(filter(None, [os.environ.get(ALLOW), *sorted(homes)]))
 
     warm_up = ["ablate", options.recipe, "--corpus", "demo", "--out", str(options.out / "warm-up"), "--no-report"]
-    subprocess.run([*HUB4, *warm_up], check=True, stdout=subprocess.DEVNULL)
+    timed([*HUB4, *warm_up])
     arguments = ["ablate", options.recipe, "--corpus", options.corpus, *jobs]
-    together = timed(arguments, options.out / "together", fingerprint([state, settings]))
+    together = kept_timing(arguments, options.out / "together", fingerprint([state, settings]))
     alone = {}
     for name, stem in stems.items():
         recipe, folder = options.out / f"{stem}.toml", options.out / "alone" / stem
         recipe.write_text(format_toml(settings[name]), encoding="utf-8")
-        alone[name] = timed(["run", recipe, *jobs], folder, fingerprint([state, settings[name]]))
+        alone[name] = kept_timing(["run", recipe, *jobs], folder, fingerprint([state, settings[name]]))
         if (folder / "baseline.ctm").read_bytes() != (options.out / "together" / f"{stem}.ctm").read_bytes():
             sys.exit(f"{name} gives other words alone than in the ablation")
 

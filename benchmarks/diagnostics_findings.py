@@ -1,26 +1,17 @@
 """Run `hub4 diagnose` on several CTMs of one corpus, and print the findings side by side as Markdown.
 
-python benchmarks/diagnostics_findings.py CORPUS OUT PocketSphinx=peer.ctm classic=ours.ctm
+python -m benchmarks.diagnostics_findings CORPUS OUT PocketSphinx=peer.ctm classic=ours.ctm
 """
 
 import csv
 import json
-import resource
-import subprocess
 import sys
-import time
 from pathlib import Path
 
+from benchmarks.timing import HUB4, timed
 from scoring.report import percent
 
 FREQUENCY, DURATION = "Frequency (per million words)", "Duration (s)"
-
-
-def timed_diagnosis(corpus: str, ctm: str, out: Path) -> str:
-    began, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [Path(sys.executable).with_name("hub4"), "diagnose", corpus, ctm, "--out", out]
-    subprocess.run(command, check=True, stdout=sys.stderr)
-    return f"{sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before:.0f} ({time.perf_counter() - began:.0f})"
 
 
 def findings(out: Path) -> dict[str, str]:
@@ -45,8 +36,8 @@ def findings(out: Path) -> dict[str, str]:
 def main(corpus: str, out: str, *systems: str) -> None:
     columns = {}
     for name, ctm in (system.split("=", 1) for system in systems):
-        seconds = timed_diagnosis(corpus, ctm, Path(out, name))
-        columns[name] = findings(Path(out, name)) | {"CPU seconds (wall)": seconds}
+        cost = timed([*HUB4, "diagnose", corpus, ctm, "--out", Path(out, name)])
+        columns[name] = findings(Path(out, name)) | {"CPU seconds (wall)": f"{cost.cpu:.0f} ({cost.wall:.0f})"}
     print("| |", " | ".join(columns), "|\n|---" + "|---" * len(columns) + "|")
     for row in dict.fromkeys(row for column in columns.values() for row in column):
         print(f"| {row} |", " | ".join(column.get(row, "") for column in columns.values()), "|")

@@ -43,7 +43,7 @@ def timed(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Cost:
-    """Run a command, such as `[*HUB4, "score", ref, hyp]`. On Linux it is held to so many `cores`."""
+    """Run a command, such as `[*HUB4, "score", ref, hyp]`. On Linux it is held to the last `cores` of ours."""
     words = [str(word) for word in command]
     with tempfile.TemporaryDirectory() as scratch:
         figures = Path(scratch, "figures")
@@ -52,6 +52,6 @@ def timed(
             watched, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", cwd=cwd, env=env
         )
         if done.returncode:
-            raise CommandError(f"failed: {shlex.join(words)[:500]}\n{done.stderr[-2000:]}")
+            raise CommandError(f"{shlex.join(words)[:500]} failed:\n{done.stderr[-2000:]}")
         wall, cpu, megabytes = map(float, figures.read_text().split())
     return Cost(wall, cpu, megabytes, done.stdout)

@@ -1,0 +1,163 @@
+"""Drivers for other projects' libraries, with their default settings. Each imports nothing but its peer.
+
+    python -m benchmarks.peers DRIVER ARGUMENTS...
+
+Audio is 16-bit mono WAV at 16 kHz. A recogniser's arguments are the CTM to write, and then the recordings.
+"""
+
+import io
+import os
+import re
+import sys
+import wave
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+RATE = 16000
+THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
+Words = Iterator[tuple[float, float, str]]  # start, end, text
+
+
+def _pcm(path: str | Path) -> bytes:
+    with wave.open(str(path)) as file:
+        return file.readframes(file.getnframes())
+
+
+def _samples(path: str):
+    import numpy as np
+
+    return np.frombuffer(_pcm(path), "<i2").astype(np.float32) / 32768
+
+
+def _write_ctm(recogniser: Callable[[], Callable[[str], Words]], out: str, *audio: str) -> None:
+    hear = recogniser()
+    with Path(out).open("w", encoding="utf-8") as file:
+        for path in audio:
+            file.writelines(_lines(Path(path).stem, hear(path)))
+
+
+def _lines(recording: str, words: Words) -> Iterator[str]:
+    return (f"{recording} 1 {start:.2f} {end - start:.2f} {text}\n" for start, end, text in words)
+
+
+def _utterance(decoder, pcm: bytes, start: float) -> Words:
+    """PocketSphinx's words, without its fillers and the numbers of its pronunciations."""
+    decoder.start_utt()
+    decoder.process_raw(pcm, full_utt=True)
+    decoder.end_utt()
+    step = 1 / decoder.config["frate"]
+    for found in decoder.seg() or []:
+        if spelling := re.match(r"[\w'.-]+", found.word):
+            yield start + step * found.start_frame, start + step * (found.end_frame + 1), spelling[0]
+
+
+def pocketsphinx() -> Callable[[str], Words]:
+    from pocketsphinx import Decoder, Segmenter
+
+    decoder = Decoder(samprate=RATE)
+
+    def hear(path: str) -> Words:
+        segmenter, pcm = Segmenter(sample_rate=RATE), _pcm(path)
+        # It closes the last stretch of speech only on meeting a short frame.
+        for speech in segmenter.segment(io.BytesIO(pcm + bytes(2 * (len(pcm) % segmenter.frame_bytes == 0)))):
+            yield from _utterance(decoder, speech.pcm, speech.start_time)
+
+    return hear
+
+
+def pocketsphinx_align(out: str, corpus: str) -> None:
+    """Words that its dictionary lacks are left out."""
+    from pocketsphinx import Decoder
+
+    decoder = Decoder(samprate=RATE, lm=None)
+    turns = map(str.split, Path(corpus, "reference.stm").read_text(encoding="utf-8").splitlines())
+    with Path(out).open("w", encoding="utf-8") as file:
+        for recording, own in groupby(turns, key=lambda fields: fields[0]):
+            pcm = _pcm(Path(corpus, f"{recording}.wav"))
+            for _, _, _, start, end, *said in own:
+                if known := [word for word in map(str.lower, said) if decoder.lookup_word(word)]:
+                    decoder.set_align_text(" ".join(known))
+                    first, last = (2 * round(float(time) * RATE) for time in (start, end))
+                    file.writelines(_lines(recording, _utterance(decoder, pcm[first:last], float(start))))
+
+
+def faster_whisper() -> Callable[[str], Words]:
+    from faster_whisper import BatchedInferencePipeline, WhisperModel
+
+    model = WhisperModel(os.environ.get("WHISPER_MODEL", "base.en"), "cpu", compute_type="int8", cpu_threads=THREADS)
+    batched = BatchedInferencePipeline(model)
+
+    def hear(path: str) -> Words:
+        for segment in batched.transcribe(_samples(path), language="en", word_timestamps=True)[0]:
+            yield from ((word.start, word.end, word.word.strip()) for word in segment.words if word.word.strip())
+
+    return hear
+
+
+def _quiet_cuts(samples, longest: int = 30 * RATE, step: int = RATE // 5) -> Iterator[tuple[int, int]]:
+    """Pieces that end in the quietest fifth of a second of their last third."""
+    start = 0
+    while len(samples) - start > longest + RATE:
+        places = range(start + 2 * longest // 3, start + longest, step)
+        cut = min(places, key=lambda place: samples[place : place + step].var()) + step // 2
+        yield start, cut
+        start = cut
+    yield start, len(samples)
+
+
+def transformers() -> Callable[[str], Words]:
+    """The model of hub4's `neural`, read greedily."""
+    import torch
+    from transformers import AutoModelForCTC, AutoProcessor
+
+    name = os.environ.get("PARAKEET_MODEL", "nvidia/parakeet-ctc-0.6b")
+    precision = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+    model, processor = AutoModelForCTC.from_pretrained(name, dtype=precision), AutoProcessor.from_pretrained(name)
+
+    @torch.inference_mode()
+    def hear(path: str) -> Words:
+        samples = _samples(path)
+        for first, last in _quiet_cuts(samples):
+            batch = processor(samples[first:last], sampling_rate=RATE, return_tensors="pt").to(precision)
+            best = model(**batch).logits[0].argmax(-1).tolist()
+            step, spelling, frames = (last - first) / RATE / len(best), "", []
+            for token, run in groupby(range(len(best)), key=best.__getitem__):
+                piece = "" if token == model.config.pad_token_id else processor.tokenizer.convert_ids_to_tokens(token)
+                spelling, frames = spelling + piece, frames + [next(run)] * len(piece)
+            for word in re.finditer("[^▁]+", spelling):
+                start, end = frames[word.start()], frames[word.end() - 1] + 1
+                yield first / RATE + step * start, first / RATE + step * end, word[0]
+
+    return hear
+
+
+def silero(model_name: str, *audio: str) -> None:
+    import silero_vad
+    import torch
+
+    batched = model_name == "sequence"
+    model = silero_vad.load_silero_vad(sequence=True) if batched else silero_vad.load_silero_vad()
+    for samples in map(_samples, audio):
+        if batched:
+            print(silero_vad.get_speech_timestamps_sequence(samples, model))
+        else:
+            print(silero_vad.get_speech_timestamps(torch.from_numpy(samples), model))
+
+
+def kenlm(arpa: str, text: str) -> None:
+    """Perplexity over known words and sentence ends."""
+    from kenlm import Model
+
+    model = Model(arpa)
+    with Path(text).open(encoding="utf-8") as lines:
+        scores = [score for line in lines for score, _, unknown in model.full_scores(line) if not unknown]
+    print(10 ** (-sum(scores) / len(scores)))
+
+
+DRIVERS = {one.__name__: partial(_write_ctm, one) for one in (pocketsphinx, faster_whisper, transformers)}
+DRIVERS |= {one.__name__: one for one in (pocketsphinx_align, silero, kenlm)}
+
+if __name__ == "__main__":
+    DRIVERS[sys.argv[1]](*sys.argv[2:])
