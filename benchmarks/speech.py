@@ -12,7 +12,7 @@ from recognizer.audio import duration
 from recognizer.corpus import REFERENCE, Corpus
 from scoring.formats.ctm import read_ctm
 
-CLIP, SHOW, LONG, TRAINING = 15, 120, 600, 1800  # seconds of audio, at the most
+CLIP, SHOW, LONG, TRAINING = 15, 120, 300, 900  # seconds of audio, at the most
 WRITE_CTM = "from scoring.formats.ctm import write_ctm; write_ctm('out.ctm', done.words)"
 
 
@@ -67,7 +67,7 @@ def transcribe(system: str, setting: Setting) -> Contest:
         programs.append(driven("PocketSphinx", "pocketsphinx", "pocketsphinx", theirs, error))
     else:
         programs.append(driven("faster-whisper", "faster_whisper", "faster-whisper", theirs, written))
-        programs.append(driven("transformers", "transformers", "transformers librosa", theirs, error))
+        programs.append(driven("transformers", "transformers", "transformers", theirs, error))
     programs += [Program(name, [*command, *theirs], written) for name, command in setting.recognisers.items()]
     return _contest([corpus], programs)
 
