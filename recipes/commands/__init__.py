@@ -1,5 +1,7 @@
 """The `hub4` command. Each subcommand is a module here with a Typer `app`, and is imported only when it runs."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -43,6 +45,7 @@ def describe(error: Exception) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    atexit.register(gc.freeze)  # or Python would search all of torch's objects for cycles as it exits
     try:
         with stopping_cleanly():
             try:
@@ -51,6 +54,10 @@ def main(arguments: list[str] | None = None) -> None:
                 sys.stdout.flush()  # here, where a closed pipe or a full disk can still be reported
     except MemoryError:
         sys.exit("hub4: there is not enough memory; try fewer --jobs")
+    except RuntimeError as error:
+        if "no locator available" not in str(error):  # Numba's words for it
+            raise
+        sys.exit("hub4: there is nowhere to keep compiled kernels; set XDG_CACHE_HOME to a folder that can be written")
     except (InputError, OSError) as error:
         _drop_unwritten_output()
         sys.exit(1 if isinstance(error, BrokenPipeError) else f"hub4: {describe(error)}")
