@@ -1,6 +1,6 @@
 """Plant errors in a corpus's own words by a known rule, and see whether a diagnosis finds the rule.
 
-    python benchmarks/diagnostics_planted.py CORPUS OUT
+    python -m benchmarks.diagnostics_planted CORPUS OUT
 
 Words of up to 0.12 s are deleted. Where the lexicon has a word that differs only by Z for S, that word is heard.
 """

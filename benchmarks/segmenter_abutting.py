@@ -1,6 +1,6 @@
 """Score speakers and sex on a corpus's turns joined end to end, with the music and the silence between them cut out.
 
-python benchmarks/segmenter_abutting.py CORPUS
+python -m benchmarks.segmenter_abutting CORPUS
 """
 
 import argparse

@@ -19,7 +19,7 @@ class Settings(BaseModel):
     margin: float = Field(0.2, ge=0, le=5, description="seconds of music or noise kept on each side of speech")
     adapt: bool = Field(True, description="adapt the class models to the show, and decode again")
     speakers: bool = Field(True, description="find speakers and their sex")
-    bic_weight: float = Field(1.2, gt=0, le=100, description="of BIC's penalty: more gives fewer speakers")
+    bic_weight: float = Field(1.4, gt=0, le=100, description="of BIC's penalty: more gives fewer speakers")
     shortest_piece: float = Field(15.0, ge=0.01, description="seconds from one cut of the chopper to the next")
     longest_piece: float = Field(30.0, ge=1, le=300, description="seconds: a longer segment is chopped")
 
