@@ -155,7 +155,7 @@ def test_changed_audio_and_a_changed_model_are_never_answered_from_the_cache(
     cache = shutil.copytree(first / "cache", tmp_path / "cache")
 
     def words():
-        run(system / "recipe.toml", corpus, tmp_path / "out", workers=Workers(1, cache=cache))
+        run("classic", corpus, tmp_path / "out", {"system": str(system)}, workers=Workers(1, cache=cache))
         return [line.split()[::4] for line in ctm(tmp_path).decode().splitlines()]
 
     before = words()

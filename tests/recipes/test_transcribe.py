@@ -75,7 +75,9 @@ def clean(speech, tmp_path_factory):
 def test_the_demo_show_is_transcribed(whole):
     result = scoring.score(DEMO / "reference.stm", whole.words)
     assert result.total.rate < 0.15
-    assert result.by_label["GAP"].errors == 0
+    gaps = [turn for turn in result.turns if "GAP" in turn.labels]
+    assert len(gaps) == 3
+    assert [word for word in whole.words for gap in gaps if gap.start <= word.start < gap.end] == []
     assert {"speech", "telephone", "music+speech"} == {utterance.segment.kind for utterance in whole.utterances}
 
 
@@ -192,7 +194,7 @@ def test_tuning_mends_bad_weights_from_kept_lists(whole, tmp_path):
     assert [len(one.hypotheses) for one in read_lists(tmp_path / "lists.jsonl")[0].pieces[0].lists] == [
         len(one.hypotheses) for piece in whole.utterances[0].pieces for one in piece.lists
     ]
-    tuned = tune(DEMO, tmp_path / "tuned", "classic", ["rescoring.weights.words=150"], nbest=tmp_path / "lists.jsonl")
+    tuned = tune(DEMO, tmp_path / "tuned", "classic", ["rescoring.weights.words=400"], nbest=tmp_path / "lists.jsonl")
     errors = {name: result.total.errors for name, result in tuned.results.items()}
     assert errors["N-best oracle"] < errors["after"] < 0.7 * errors["before"]
     assert tuned.results["after"].nce > max(0, tuned.results["before"].nce)
