@@ -94,6 +94,7 @@ def transcribe_jobs(
                 transcript.extend(so_far)
                 transcript.recordings.append((job.recording, job.channel))
                 so_far = Transcript()
+        del job  # which may hold a part's samples
     return transcript
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # small tensors gain nothing, and threads spin on a busy machine
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

@@ -55,6 +55,7 @@ def parts_of(job: Job, turns: Sequence[Turn], seconds: float) -> Iterator[Part]:
                 held = [samples[seam * HOP :].copy()]
                 yield part(samples[: seam * HOP], False)
                 first += seam
+                del samples  # or they would be held while the next part is read
         yield part(np.concatenate(held), True)
     except (InputError, OSError) as error:
         yield Part(job, [], 0, error=error)
