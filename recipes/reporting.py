@@ -13,7 +13,7 @@ import soundfile
 
 import scoring.html
 from recipes.stages.sources import Source
-from recognizer.audio import RATE, recordings
+from recognizer.audio import RATE, recording_id, recordings
 from recognizer.corpus import REFERENCE, audio_files, channel_numbers
 from scoring.alignment.pairing import Channel, channel_finder
 from scoring.diagnostics import Diagnosis
@@ -107,7 +107,7 @@ def _sources(result: Result, files: Iterable[Path]) -> dict[Channel, Source]:
     sides: dict[str, list[Region]] = {}
     for recording, channel in dict.fromkeys((turn.recording, turn.channel) for turn in result.turns):
         sides.setdefault(recording.casefold(), []).append(Region(recording, channel, 0, 0))
-    named = recordings(file for file in files if re.sub(r"\s", "_", file.stem).casefold() in sides)
+    named = recordings(file for file in files if recording_id(file).casefold() in sides)
     sources = {}
     for name, file in named.items():
         numbers = channel_numbers(sides[name.casefold()], None)

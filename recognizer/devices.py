@@ -9,7 +9,7 @@ import torch
 from scoring.files import InputError
 
 CPU = torch.device("cpu")
-_MOST_BYTES = 2**28  # a larger batch is no faster
+_MOST_BYTES = 2**28  # of one thread's batch
 
 
 def choose_device(name: str = "auto") -> torch.device:

@@ -10,13 +10,12 @@ from scipy import ndimage
 
 from recognizer.acoustics.estimation import accumulate, reestimate
 from recognizer.acoustics.mixtures import Mixtures, Scorer
-from segmenter.model import Model
+from segmenter.model import STATES, Model
 from segmenter.segments import KINDS, SPEECH_KINDS, STEP_RATE, runs
 from segmenter.settings import Settings
 from segmenter.viterbi import Chain, best_path
 
-STATES = 3  # of a class
-EDGE = 3  # steps in its first state, and in its last
+EDGE = 3  # steps in a class's first state, and in its last
 NOISE = KINDS.index("noise")
 _SEAMLESS = 1.0  # the cost of a first or last state sounding like the middle one, as music does that plays on
 _MEAN_PRIOR, _WEIGHT_PRIOR = 300.0, 1000.0  # steps' worth of trust in the model as it was trained

@@ -21,7 +21,7 @@ from segmenter.sex import SexModel
 Features = Literal["cues", "cepstra"]
 FILE = "segmenter.safetensors"
 SHIPPED = Path(__file__).parent / "models"
-_STATES = 3  # of a class
+STATES = 3  # of a class
 _WIDTHS, _SEX_WIDTHS = {"cues": 374, "cepstra": 39}, (1, 14)  # of the features
 _KIND, _VERSION = "segmenter", 1
 _PREFIXES = ("classes.", "sex.pitch.", "sex.cepstra.")
@@ -74,6 +74,6 @@ def _is_consistent(model: Model) -> bool:
         inputs == _WIDTHS[model.features]
         and model.centre.shape == (inputs,)
         and model.centre.dtype == model.projection.dtype == np.float32
-        and model.classes.fits(_STATES * len(KINDS), width)
+        and model.classes.fits(STATES * len(KINDS), width)
         and all(own.fits(2 * len(SEXES), size) for own, size in zip(model.sexes, _SEX_WIDTHS, strict=True))
     )

@@ -45,7 +45,7 @@ def run(recipe: Training, out: Path, workers: Workers) -> str:
     files = {
         name: out / f"{name}.safetensors" if made else None for name, made in (built | {"sets": recipe.sets}).items()
     }
-    variants = format_lexicon(weighted_lexicon(material, alignments), model.phones)
+    lexicon = weighted_lexicon(material, alignments) if recipe.variant_probabilities else {}
     if recipe.sets:  # the last of the work, so that the files are written together
         if recipe.projection != "bottleneck":
             features = features + scarce_shards(workers, material, model, recipe.sets, recipe.sounds, trainer.folder)
@@ -55,7 +55,7 @@ def run(recipe: Training, out: Path, workers: Workers) -> str:
         if made:
             save_model(out / f"{name}.safetensors", made)
     if recipe.variant_probabilities:
-        write_text(out / "variants.txt", variants)
+        write_text(out / "variants.txt", format_lexicon(lexicon, model.phones))
         files["variants"] = out / "variants.txt"
     if recipe.models.lexicon != "seed" and "unwritten" not in recipe.model_fields_set:
         recipe = recipe.model_copy(update={"unwritten": ()})  # English hesitations are words in other languages

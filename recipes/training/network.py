@@ -28,7 +28,6 @@ Arrays = dict[str, np.ndarray]
 class _Progress(NamedTuple):
     parameters: Arrays
     moments: list[dict[int, Arrays]]  # of each optimiser
-    loss: float
 
 
 class _CrossEntropy(NamedTuple):
@@ -96,7 +95,7 @@ def _train(
     """Change `learner` in place. Each round has a worker make another like it from `criterion`."""
     data, rng = with_alignments(shards, alignments), np.random.default_rng(0)
     total = max(round(epochs * frames_in(shards) / (CHUNKS * CHUNK)), 1)
-    progress = _Progress(_arrays(learner.state_dict()), [], 0.0)
+    progress = _Progress(_arrays(learner.state_dict()), [])
     for first in range(0, total, _ROUND_STEPS):
         chosen = [data[number] for number in rng.permutation(len(data))[:_ROUND_SHARDS]]
         steps = (first, min(first + _ROUND_STEPS, total), total)
@@ -124,9 +123,9 @@ def _round(
     recordings = [(cepstra.astype(np.float16), states) for cepstra, states in labelled]
     first, last, total = steps
     examples = batches(recordings, REACH, np.random.default_rng([first, total]))
-    loss = descend(learner, optimisers, examples, range(first, last), total, torch.device(device))
+    descend(learner, optimisers, examples, range(first, last), total, torch.device(device))
     states = (optimiser.state_dict()["state"] for optimiser in optimisers)
-    return _Progress(_arrays(learner.state_dict()), [{n: _arrays(own) for n, own in s.items()} for s in states], loss)
+    return _Progress(_arrays(learner.state_dict()), [{n: _arrays(own) for n, own in s.items()} for s in states])
 
 
 def _arrays(tensors: dict[str, Any]) -> Arrays:

@@ -50,13 +50,12 @@ def descend(
     steps: range,
     total: int,
     device: torch.device,
-) -> float:
-    """Take some of `total` steps against `learner(inputs, targets)`, and return its mean.
+) -> None:
+    """Take some of `total` steps against `learner(inputs, targets)`.
 
     Each learning rate rises quickly to the value that its optimiser was made with, and falls in a straight line.
     """
     rates = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
-    losses = []
     for step, (inputs, targets) in zip(steps, data, strict=False):
         done = (step + 1) / total
         for group, peak in rates:
@@ -66,5 +65,3 @@ def descend(
         loss.backward()
         for optimiser in optimisers:
             optimiser.step()
-        losses.append(loss.detach().float())
-    return float(torch.stack(losses).mean())

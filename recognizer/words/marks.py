@@ -38,5 +38,5 @@ def mark_phone(word: str, phones: Sequence[str]) -> int | None:
 
 def words_of(turn: Turn) -> list[str]:
     """A turn's words and marks in lower case, without the punctuation at their ends."""
-    tokens = (token.strip('.,;:!?"“”^') for token in fold(turn_text(turn)).replace("\u2019", "'").split())
+    tokens = (token.strip('.,;:!?"“”^') for token in fold(turn_text(turn)).split())
     return [token for token in tokens if token.strip("-")]

@@ -9,10 +9,10 @@ import torch
 from recognizer.acoustics.estimation import accumulate, flat_start, reestimate, split
 from recognizer.acoustics.mixtures import Mixtures
 from scoring.files import InputError
-from segmenter.classes import STATES, state_labels
+from segmenter.classes import state_labels
 from segmenter.features.frames import PER_STEP, analyse
 from segmenter.features.voices import Voices, voice_features
-from segmenter.model import Features, Model, class_features, load_model
+from segmenter.model import STATES, Features, Model, class_features, load_model
 from segmenter.segments import KINDS, SEXES, STEP, STEP_RATE, Segment, Show
 from segmenter.sex import SexModel, sex_state
 from segmenter.stream import whole_steps
