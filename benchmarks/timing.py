@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-HUB4 = [sys.executable, "-c", "from recipes.commands import main; main()"]
+HUB4 = [sys.executable, "-m", "hub4"]
 
 # A child's peak memory starts from its parent's, so a bare interpreter of a few megabytes stands in between.
 _STOPWATCH = """

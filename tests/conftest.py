@@ -30,7 +30,7 @@ def hub4():
     """Run the `hub4` command as its own process."""
 
     def run(*arguments, **options):
-        command = [sys.executable, "-c", "from recipes.commands import main; main()", *map(str, arguments)]
+        command = [sys.executable, "-m", "hub4", *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, **options)
 
     return run

@@ -10,7 +10,7 @@ from benchmarks.contests import Contest, Program, outside
 from benchmarks.inputs import Inputs
 from benchmarks.running import Results, hold
 from benchmarks.timing import CommandError, timed
-from recipes.commands import COMMANDS, lm
+from hub4.commands import COMMANDS, lm
 from recipes.experiments.recipe import DEMO
 from recognizer.audio import duration
 

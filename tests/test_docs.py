@@ -22,7 +22,7 @@ from pydantic.fields import FieldInfo
 from typer.main import get_command
 
 import scoring
-from recipes.commands import COMMANDS
+from hub4.commands import COMMANDS
 from recipes.engine.code import PACKAGES
 from recipes.experiments.recipe import Evaluation, evaluations, recipe_layer
 from recipes.experiments.running import TASKS
@@ -206,7 +206,7 @@ def check_command(line: str, whole: bool) -> None:
         if whole:
             NIST_PARSERS[name](arguments)
         return
-    command = get_command(import_module(f"recipes.commands.{name}").app)
+    command = get_command(import_module(f"hub4.commands.{name}").app)
     if hasattr(command, "commands") and arguments and not arguments[0].startswith("-"):
         command = command.commands[arguments.pop(0)]
     options = {"--help", *(flag for one in command.params for flag in one.opts + one.secondary_opts)}

@@ -13,7 +13,7 @@ from pathlib import Path
 from time import time_ns
 from typing import NamedTuple
 
-PACKAGES = ("recipes", "segmenter", "recognizer", "lm", "scoring")
+PACKAGES = ("hub4", "recipes", "segmenter", "recognizer", "lm", "scoring")
 _LIBRARIES = ("hub4", "torch", "numpy", "scipy", "numba", "av", "soundfile", "pocketsphinx", "kenlm", "transformers")
 _ROOT = Path(__file__).parents[2]
 _NAMED_BY_PATH = ("recipes/demo", "recipes/library", "recipes/systems")  # so they are hashed as arguments, if used

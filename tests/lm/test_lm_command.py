@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import lm
-from recipes.commands import main
+from hub4.commands import main
 
 
 @pytest.fixture
@@ -82,5 +82,5 @@ def test_mistakes_get_one_line(arguments, message, run):
 
 
 def test_neither_torch_nor_pocketsphinx_is_imported():
-    check = "import sys, recipes.commands.lm, lm; lm.seed_path(); print({'torch', 'pocketsphinx'} & set(sys.modules))"
+    check = "import sys, hub4.commands.lm, lm; lm.seed_path(); print({'torch', 'pocketsphinx'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"

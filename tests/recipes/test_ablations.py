@@ -12,7 +12,7 @@ import pytest
 import soundfile
 
 import scoring
-from recipes.commands import main
+from hub4.commands import main
 from recipes.engine.workers import Workers
 from recipes.experiments import running, tables
 from recipes.experiments.evaluation import rehearse

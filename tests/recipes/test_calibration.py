@@ -9,13 +9,13 @@ import soundfile
 
 import lm
 import scoring
+from hub4.commands import main
 from recipes.calibration import snr
 from recipes.calibration.calibrating import calibrate
 from recipes.calibration.factors import disfluencies, measure_speakers
 from recipes.calibration.gains import OtherResult, parse_result, split_gain
 from recipes.calibration.relations import sides_of_calls
 from recipes.calibration.resampling import estimate, ratio, resampled_rates
-from recipes.commands import main
 from recipes.engine.workers import Workers
 from recipes.preparation.preparing import prepare
 from recipes.stages.sources import Source

@@ -9,8 +9,8 @@ import soundfile
 
 import recipes
 import scoring
+from hub4.commands import main
 from recipes.aligning import align
-from recipes.commands import main
 from recipes.diagnosing import diagnose
 from recipes.reporting import audio_beside, write_report
 from scoring.files import InputError

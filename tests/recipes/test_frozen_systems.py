@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import soundfile
 
+from hub4.commands import main
 from recipes import freezing
-from recipes.commands import main
 from recipes.engine.workers import Workers
 from recipes.freezing import freeze, verify
 from recipes.layers import leaves, named_paths
@@ -31,7 +31,7 @@ AWAY = ("pocketsphinx/model", "segmenter/models", "small-system")
 sys.addaudithook(refuse)
 from recipes.engine import fingerprints
 fingerprints.shipped_files = lambda module: []  # keys hash the shipped models, used or not
-from recipes.commands import main
+from hub4.commands import main
 main()
 """
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from recipes.commands import main
+from hub4.commands import main
 from recipes.experiments.evaluation import rehearse
 from recipes.experiments.recipe import Evaluation
 from recipes.preparation.pipes import behind_command

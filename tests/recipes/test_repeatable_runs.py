@@ -23,7 +23,7 @@ from recipes.pipeline import transcribe
 from scoring.files import InputError, read_text
 from scoring.formats.ctm import format_ctm
 
-RUN = ("-c", "from recipes.commands import main; main()", "run", "--no-report", "--jobs", 1)
+RUN = ("-m", "hub4", "run", "--no-report", "--jobs", 1)
 run = partial(running.run, report=False)
 
 

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 import recipes
-from recipes.commands import main
+from hub4.commands import main
 from recipes.segment import read_classes
 from scoring.formats.pem import read_pem
 from scoring.formats.rttm import read_rttm

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from recipes.commands import main
+from hub4.commands import main
 from recipes.engine import code, fingerprints
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import fingerprint, key_of

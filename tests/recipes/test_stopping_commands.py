@@ -9,7 +9,7 @@ import pytest
 SLOW = """
 import signal, time
 from recipes import segment
-from recipes.commands import main
+from hub4.commands import main
 from scoring.files import replacing
 
 def find_segments(*_):
@@ -40,7 +40,7 @@ def test_a_stopped_command_leaves_the_disk_as_it_was(stop, status, tmp_path):
 def test_a_closed_pipe_ends_a_command_quietly():
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-c", "from recipes.commands import main; main()", "--help"]
+    command = [sys.executable, "-m", "hub4", "--help"]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, "")

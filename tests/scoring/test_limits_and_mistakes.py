@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import scoring
-from recipes.commands import main
+from hub4.commands import main
 from scoring import files
 from scoring.diagnostics.phone_sets import read_phone_map
 from scoring.files import InputError, read_text, write_text
@@ -166,7 +166,7 @@ def test_a_closed_pipe_costs_no_report(file):
     said, heard = file("ref.stm", STM), file("hyp.ctm", CTM)
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-uc", "from recipes.commands import main; main()", "sclite", "-r", said, "stm"]
+    command = [sys.executable, "-uc", "from hub4.commands import main; main()", "sclite", "-r", said, "stm"]
     run = subprocess.run([*command, "-h", heard, "ctm", "-o", "all"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (run.returncode, run.stderr) == (0, b"")

@@ -292,7 +292,7 @@ def test_rover_cuts_where_all_are_silent_however_long_one_system_goes_on():
 
 
 def test_a_small_job_imports_nothing_heavy():
-    code = "import sys, scoring.formats.ctm; assert 'numpy' not in sys.modules; import recipes.commands.score;"
+    code = "import sys, scoring.formats.ctm; assert 'numpy' not in sys.modules; import hub4.commands.score;"
     code += "scoring.as_text(scoring.score({'u': 'a'}, {'u': 'b'})); assert not {'numba', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from recipes.commands.options import command
+from hub4.commands.options import command
 from scoring.files import check_output, write_text
 from scoring.rover import combine, format_rover
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from recipes.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.files import print_text
 
 app = command()

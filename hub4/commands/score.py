@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import scoring
-from recipes.commands.options import command
+from hub4.commands.options import command
 from scoring.collector import collector_paused
 from scoring.files import check_output, print_text, real, write_text
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands.options import CacheFolder, Device, Jobs, Scheduler, Set, command, working
+from hub4.commands.options import CacheFolder, Device, Jobs, Scheduler, Set, command, working
 
 app = command()
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands.options import Set, command
+from hub4.commands.options import Set, command
 from recipes.preparation.kinds import KINDS
 
 app = command()

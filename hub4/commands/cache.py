@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands.options import CacheFolder, command
+from hub4.commands.options import CacheFolder, command
 
 app = command()
 

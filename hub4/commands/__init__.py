@@ -7,7 +7,7 @@ import os
 import sys
 from importlib import import_module
 
-from recipes.commands.stopping import stopping_cleanly
+from hub4.commands.stopping import stopping_cleanly
 from scoring.files import InputError
 
 COMMANDS = {

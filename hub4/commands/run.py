@@ -2,7 +2,7 @@
 
 import sys
 
-from recipes.commands.options import (
+from hub4.commands.options import (
     CacheFolder,
     CorpusFolder,
     Device,

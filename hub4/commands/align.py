@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
 
 app = command()
 

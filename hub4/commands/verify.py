@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands.options import Device, Jobs, command, working
+from hub4.commands.options import Device, Jobs, command, working
 
 app = command()
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands.options import (
+from hub4.commands.options import (
     CacheFolder,
     CorpusFolder,
     Device,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands.options import Device, Jobs, Set, command, working
+from hub4.commands.options import Device, Jobs, Set, command, working
 
 app = command()
 

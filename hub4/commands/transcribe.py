@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from recipes.commands import describe
-from recipes.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands import describe
+from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
 
 app = command()
 

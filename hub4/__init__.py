@@ -1,0 +1,1 @@
+"""A reference recogniser for broadcast speech, with its own evaluation harness."""

@@ -1,0 +1,5 @@
+"""`python -m hub4`."""
+
+from hub4.commands import main
+
+main()
