@@ -10,11 +10,11 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from lm.kernels import kernel
 from lm.ngrams import ROOT, START, UNKNOWN, NgramModel, Trie, advance
 from lm.text.compounds import Compounds
 from lm.text.sources import Source, Text, Texts, sources_of, turn_text
 from lm.word_table import END_ID, START_ID, WordTable
+from scoring.kernels import kernel
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from lm.backoff import renormalise, to_logprob, to_probability
-from lm.kernels import kernel
 from lm.measuring import known_word_logprobs, word_ids
 from lm.ngrams import END, ROOT, START, NgramModel, Trie, advance, parents
 from lm.tables import blank_table, from_tables, to_tables
 from lm.text.sources import Texts, sources_of
 from scoring.files import InputError
+from scoring.kernels import kernel
 
 _CONVERGED = 1e-6
 _MOST_ITERATIONS = 1000

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lm.kernels import lean_kernel
+from scoring.kernels import lean_kernel
 from scoring.spelling import plain
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lm.kernels import kernel
 from lm.ngrams import ROOT, NgramModel, Trie, find_child, longest_match, parents
+from scoring.kernels import kernel
 
 
 class Table(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lm.kernels import kernel, lean_kernel
 from lm.ngrams import END, START
+from scoring.kernels import kernel, lean_kernel
 
 SPACE, NEWLINE = ord(" "), ord("\n")  # every byte up to SPACE separates words
 START_ID, END_ID = 0, 1

@@ -7,7 +7,8 @@ exactly one step, so a chain's length is its model's minimum duration. Going fro
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
+
+from scoring.kernels import kernel
 
 Chain = Sequence[tuple[int, bool]]  # the state of each position, and whether the position loops
 
@@ -25,7 +26,7 @@ def best_path(scores: np.ndarray, chains: Sequence[Chain], costs: np.ndarray) ->
     return np.searchsorted(firsts, positions, side="right") - 1
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _search(
     scores: np.ndarray, states: np.ndarray, loops: np.ndarray, firsts: np.ndarray, costs: np.ndarray
 ) -> np.ndarray:
@@ -49,7 +50,7 @@ def _search(
     return path
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _best_exit(totals: np.ndarray, firsts: np.ndarray, costs: np.ndarray) -> tuple[int, float]:
     source, best = 0, -np.inf
     for model in range(len(costs)):

@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from lm.kernels import kernel
 from lm.word_table import END_ID, START_ID
+from scoring.kernels import kernel
 
 _BEFORE, _SOURCE = -2, -1  # a row's last columns
 

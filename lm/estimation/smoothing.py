@@ -15,10 +15,10 @@ import numpy as np
 
 from lm.backoff import Balancer, to_logprob, to_probability
 from lm.estimation.counting import Counts
-from lm.kernels import kernel
 from lm.ngrams import Trie
 from lm.tables import Table, back_off, find_contexts, runs
 from lm.word_table import START_ID
+from scoring.kernels import kernel
 
 KATZ_TRUSTED = 5  # counts above this are not discounted
 COUNTS_OF_COUNTS = KATZ_TRUSTED + 2  # n[0] to n[6] are all that either method needs

@@ -22,12 +22,12 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from lm.kernels import lean_kernel
 from lm.ngrams import END, HIGHEST_READ_ORDER, MOST_NGRAMS, NEVER, START, fold
 from lm.streams import blocks_of_words
 from lm.tables import Table, blank_table, joined
 from lm.word_table import NEWLINE, SPACE, Slots, WordTable, next_word
 from scoring.files import InputError, StrPath
+from scoring.kernels import lean_kernel
 
 _HEADING = re.compile(r"\\(data\\|end\\|\d{1,3}-grams:)[^\S\n]*\n", re.IGNORECASE)
 _COUNT = re.compile(r"\s*ngram\s+(\d{1,3})\s*=\s*(\d{1,18})\s*", re.IGNORECASE)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lm.kernels import kernel, lean_kernel
 from lm.ngrams import NgramModel
 from lm.streams import writing
 from lm.tables import Table, to_tables
 from scoring.files import StrPath
+from scoring.kernels import kernel, lean_kernel
 
 ROWS_AT_ONCE = 1 << 16
 _TAB, _SPACE, _NEWLINE, _MINUS, _POINT, _ZERO = b"\t \n-.0"

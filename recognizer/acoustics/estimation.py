@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
 from recognizer.acoustics.mixtures import Mixtures, density_coefficients, powers, ranges
 from recognizer.devices import CPU, batch_size
+from scoring.kernels import kernel
 
 _WEIGHT_FLOOR = 1e-7
 _BATCH = 1_000_000  # numbers in memory at a time
@@ -132,7 +132,7 @@ def _add_at(totals: np.ndarray, starts: np.ndarray, values: torch.Tensor) -> Non
         _add_rows(stream.reshape(-1), starts * stream[0].size, np.ascontiguousarray(own).reshape(len(own), -1))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_rows(totals: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> None:
     for i in range(len(rows)):
         place = totals[starts[i] :]

@@ -8,12 +8,12 @@ form given the others. `prior` frames drawn from the model itself hold W near no
 
 import numpy as np
 import torch
-from numba import njit
 
 from recognizer.acoustics.estimation import gaussian_posteriors
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.adaptation.regression import extended, outer_sums, typical
 from recognizer.devices import CPU
+from scoring.kernels import kernel
 
 _SWEEPS = 20
 
@@ -59,7 +59,7 @@ def estimate(
     return matrices.astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def maximise_rows(matrix: np.ndarray, inverses: np.ndarray, linear: np.ndarray, frames: float, sweeps: int) -> None:
     """Update each row in turn, in place. `inverses[i]` is G_i's. The last square of `matrix` is A."""
     offset = matrix.shape[1] - len(matrix)

@@ -5,7 +5,8 @@ damp reverberation, and its share of the power is the band's gain. The seed mode
 """
 
 import numpy as np
-from numba import njit
+
+from scoring.kernels import kernel
 
 _MOST_GAIN = 20.0
 _NEIGHBOURS = 4  # bands on each side that a gain is averaged over
@@ -20,14 +21,14 @@ def remove_noise(energies: np.ndarray) -> np.ndarray:
     return energies * (_gains(np.ascontiguousarray(energies)) @ (near / near.sum(0)).astype(np.float32))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _lower_envelope(envelope: float, value: float) -> float:
     """Rises slowly and falls quickly."""
     memory = 0.995 if value >= envelope else 0.5
     return memory * envelope + (1 - memory) * value
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _gains(energies: np.ndarray) -> np.ndarray:
     gains = np.empty_like(energies)
     for band in range(energies.shape[1]):

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lm.ngrams import END, NEVER, ROOT, START, UNKNOWN, NgramModel, Trie, longest_match
 from recognizer.front_end.spectra import FRAME_RATE
@@ -17,6 +16,7 @@ from recognizer.rescoring import NBest, Token, nbest_lists
 from recognizer.search.bigram import LN10
 from recognizer.search.word_graph import WordGraph, forward_backward
 from recognizer.words.lexicon import FILLER
+from scoring.kernels import kernel
 
 _COMMON = -4.0  # log10 probability from which a listed word needs no help
 _DISTINCT = 5  # letters: a shorter word is too like other sounds for the whole bonus
@@ -97,7 +97,7 @@ def join_words(
     return Joined(graph, words, dict(zip(keys, facts, strict=True)))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _bigrams(trie: Trie, contexts: np.ndarray, words: np.ndarray) -> np.ndarray:
     """log10 probabilities. ROOT stands for a filler, which costs nothing and leaves no context."""
     logprobs = np.zeros(len(words))

@@ -7,12 +7,12 @@ exact in int32. Each row is quantised alone, and therefore never depends on the 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from recognizer.neural.weights import EPSILON, Filter, Linear, Norm
+from scoring.kernels import compiler
 
 f32 = np.float32
-kernel = njit(nogil=True, cache=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+kernel = compiler(fastmath=True, error_model="numpy", _nrt=False)
 
 
 class Rows(NamedTuple):

@@ -8,11 +8,10 @@ agree in these are summed, over alignments and over ways to divide the spelling 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from recognizer.neural.tokens import EMPTY, Listed, Tokens
+from scoring.kernels import kernel
 
-kernel = njit(nogil=True, cache=True)
 _TOKENS = 6  # tried at a frame, and as many again to open a listed word
 _LETTERS = 1 << 21  # code points
 

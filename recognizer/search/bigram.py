@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lm.ngrams import END, START, NgramModel
+from scoring.kernels import inline_kernel
 
 LN10 = float(np.log(10))
 
@@ -47,7 +47,7 @@ def chain(length: int, whole: bool = True) -> Bigram:
     return Bigram(never, never, final, first, successor, np.zeros(length + 1, np.float32), start, end)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inline_kernel
 def bigram_logprob(bigram: Bigram, history: int, word: int) -> float:
     low, high = bigram.first[history], bigram.first[history + 1]
     while low < high:

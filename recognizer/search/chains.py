@@ -1,10 +1,9 @@
 """Viterbi alignment of a known chain of states to known frames."""
 
 import numpy as np
-from numba import njit
 
-from lm.kernels import lean_kernel
 from recognizer.acoustics.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
+from scoring.kernels import kernel, lean_kernel
 
 
 @lean_kernel
@@ -15,7 +14,7 @@ def hmm_at(hmms: Hmms, phones: np.ndarray, k: int, left: int, right: int) -> int
     return hmms.triphones[position, phones[k], phones[k - 1] if k else left, phones[k + 1] if k < last else right]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def word_states(hmms: Hmms, phones: np.ndarray, left: int, right: int) -> np.ndarray:
     """The tied states of a pronunciation between two phones."""
     states = np.empty(3 * len(phones), np.int32)
@@ -26,7 +25,7 @@ def word_states(hmms: Hmms, phones: np.ndarray, left: int, right: int) -> np.nda
     return states
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def align_chain(states: np.ndarray, emissions: np.ndarray) -> tuple[float, np.ndarray]:
     """The best way through all of `states` in all the frames of `emissions`: its score, and its place at each frame."""
     score = np.full(len(states), -np.inf)

@@ -1,13 +1,13 @@
 """LIMSI's second pass: a longer n-gram on a whole word graph, each node copied for each context that reaches it."""
 
 import numpy as np
-from numba import njit
 
 from lm.ngrams import END, NgramModel, Trie, advance
 from recognizer.search.bigram import LN10
 from recognizer.search.scalars import int64
 from recognizer.search.word_graph import WordGraph, forward_backward
 from recognizer.words.lexicon import FILLER
+from scoring.kernels import kernel
 
 
 def expand(
@@ -28,7 +28,7 @@ def expand(
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _expand(
     graph: WordGraph,
     first_arc: np.ndarray,

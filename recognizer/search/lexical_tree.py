@@ -14,13 +14,12 @@ each left context, and each word end leads only to the roots of the right contex
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from lm.kernels import lean_kernel
 from recognizer.acoustics.hmms import ALONE, FIRST, INSIDE, LAST, Hmms
 from recognizer.search.bigram import Bigram
 from recognizer.search.chains import hmm_at
 from recognizer.words.lexicon import FILLER, Pronunciations
+from scoring.kernels import kernel, lean_kernel
 
 JUNCTION, FAN, BACKOFF = -1, -2, -3  # in place of an HMM. Past a fan the word is known and paid for.
 NO_WORD = -1
@@ -99,7 +98,7 @@ def _first_alike(hmms: np.ndarray, index: int) -> int:
     return first
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_word_ends(plan: _Plan, hmms: Hmms, words: Pronunciations, keys: np.ndarray) -> _Words:
     """Each pronunciation's tail, its fan, and its last phone once for each distinct HMM."""
     phones = hmms.triphones.shape[1]
@@ -130,7 +129,7 @@ def _add_word_ends(plan: _Plan, hmms: Hmms, words: Pronunciations, keys: np.ndar
     return _Words(keys, tail, fans, first_exit, exits)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_trees(
     plan: _Plan,
     hmms: Hmms,
@@ -188,7 +187,7 @@ def _add_filler(plan: _Plan, hmms: Hmms, words: Pronunciations, filler: int, his
     return entry, node
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _ways_out(
     plan: _Plan, hmms: Hmms, words: Pronunciations, joins: _Words, variants: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -220,7 +219,7 @@ def _shared(keys: np.ndarray, a: int, b: int) -> int:
     return depth
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_tree(
     plan: _Plan,
     hmms: Hmms,

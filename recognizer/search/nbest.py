@@ -10,11 +10,11 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from recognizer.search.scalars import int64
 from recognizer.search.word_graph import WordGraph, best_arcs, forward_backward
 from recognizer.words.lexicon import FILLER
+from scoring.kernels import kernel
 
 _SHORTEST, _LONGEST = 3, 8  # words from one anchor to the next
 _CERTAIN = 0.99
@@ -59,7 +59,7 @@ def _anchors(posteriors: np.ndarray, spoken: np.ndarray) -> Iterator[int]:
         yield places[last]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _best_strings(
     graph: WordGraph,
     first_arc: np.ndarray,

@@ -7,12 +7,12 @@ change in look-ahead, so a path pays as early as it can and its total stays the 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from recognizer.acoustics.hmms import Hmms
 from recognizer.search.bigram import Bigram
 from recognizer.search.lexical_tree import FAN, NO_WORD, lay_out
 from recognizer.words.lexicon import Pronunciations
+from scoring.kernels import inline_kernel, kernel
 
 # `state` is the target's first tied state, or which kind of junction it is.
 ARC = np.dtype([("target", "i4"), ("weight", "f4"), ("state", "i4")])
@@ -47,13 +47,13 @@ def _may_stop(ends: np.ndarray, words: Pronunciations, bigram: Bigram) -> np.nda
     return np.isneginf(bigram.backoff[history]) & np.isfinite(bigram.final[history])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inline_kernel
 def _through(nodes: np.ndarray, link: np.record) -> float:
     """The best that a path along this link can pay."""
     return link.weight + (np.float32(0) if nodes[link.target].hmm == FAN else nodes[link.target].lookahead)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _look_ahead(nodes: np.ndarray, links: np.ndarray) -> None:
     changed = True
     while changed:
@@ -65,7 +65,7 @@ def _look_ahead(nodes: np.ndarray, links: np.ndarray) -> None:
                 changed = True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_arcs(nodes: np.ndarray, links: np.ndarray) -> int:
     """Set each `first_arc`, leaving out the links that lead nowhere."""
     counts = np.zeros(len(nodes), np.int32)
@@ -78,7 +78,7 @@ def _count_arcs(nodes: np.ndarray, links: np.ndarray) -> int:
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill_arcs(nodes: np.ndarray, links: np.ndarray, states: np.ndarray, arcs: np.ndarray) -> None:
     filled = np.zeros(len(nodes), np.int32)
     for link in links:

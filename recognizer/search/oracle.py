@@ -1,12 +1,12 @@
 """The path through a word graph that is nearest to a known transcript."""
 
 import numpy as np
-from numba import njit
 
 from recognizer.search.word_graph import WordGraph
+from scoring.kernels import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def nearest_path(graph: WordGraph, said: np.ndarray, reference: np.ndarray) -> list[int]:
     """The arcs of a path with the fewest errors. `said` is each arc's word, numbered like `reference`, or -1."""
     size = len(reference) + 1

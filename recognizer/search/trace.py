@@ -8,7 +8,6 @@ Where that gives a word another left context than the search had, the word is al
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from recognizer.acoustics.hmms import ALONE, LAST, Hmms
 from recognizer.search.bigram import bigram_logprob
@@ -18,6 +17,7 @@ from recognizer.search.scalars import int64
 from recognizer.search.viterbi import Pruning
 from recognizer.search.word_graph import WordGraph
 from recognizer.words.lexicon import FILLER
+from scoring.kernels import kernel
 
 # A node of the graph: a word that starts at `time`, which the search entered from the word end `entered`. Its best way
 # on scores `ahead`, and ends the word at frame `until` before the phone `right`. Nodes of one time form a linked list.
@@ -112,7 +112,7 @@ def word_graph(
     return WordGraph.of(time, word, pronunciation, *arcs.T)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _join(
     network: Network,
     hmms: Hmms,
@@ -169,7 +169,7 @@ def _join(
     return count, np.array(arcs)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _start_of(
     ends: _Ends, end: int, ahead: float, right: int, starts: np.ndarray, count: int, latest: np.ndarray
 ) -> int:
@@ -189,7 +189,7 @@ def _start_of(
     return node
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _context_change(
     network: Network, hmms: Hmms, ends: _Ends, start: np.record, left: int, emissions: np.ndarray
 ) -> float:
@@ -203,7 +203,7 @@ def _context_change(
     return align_chain(wanted, frames)[0] - align_chain(searched, frames)[0]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _acoustic_score(network: Network, ends: _Ends, end: int, pruning: Pruning) -> tuple[float, float]:
     """What the frames of this word end's word added to the path, and its word penalty."""
     bigram, p, before = network.bigram, ends.pronunciation[end], ends.before[end]

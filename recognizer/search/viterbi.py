@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
 from recognizer.acoustics.hmms import Hmms
 from recognizer.devices import batch_size
 from recognizer.search.lexical_tree import BACKOFF, NO_WORD
 from recognizer.search.network import Network
 from recognizer.search.scalars import float32
+from scoring.kernels import kernel
 
 # An `origin` is twice the number of the word end before, plus 1 if the path has backed off since.
 _TOKEN = np.dtype(
@@ -73,7 +73,7 @@ def emissions_of(scores: torch.Tensor, hmms: Hmms) -> np.ndarray:
     return scores.cpu().numpy()
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _search(
     network: Network, states: np.ndarray, leave: np.ndarray, emissions: np.ndarray, pruning: Pruning, beam: _Beam
 ) -> np.ndarray:
@@ -99,7 +99,7 @@ def _search(
     return trace[:traced]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _step(beam: _Beam, active: int, floor: float, emission: np.ndarray) -> tuple[int, int, float]:
     """Drop the tokens below `floor`, list those that can leave their HMM, and take the others one frame on."""
     tokens, exits, place = beam
@@ -124,7 +124,7 @@ def _step(beam: _Beam, active: int, floor: float, emission: np.ndarray) -> tuple
     return active, count, best
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _end_words(
     network: Network,
     exits: np.ndarray,
@@ -155,7 +155,7 @@ def _end_words(
     return kept, traced
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _enter(
     network: Network,
     states: np.ndarray,
@@ -211,7 +211,7 @@ def _enter(
     return active, best
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _histogram_width(tokens: np.ndarray, active: int, best: float, pruning: Pruning) -> float:
     """The widest beam that keeps no more than the allowed number of HMMs."""
     if active <= pruning.most_active:

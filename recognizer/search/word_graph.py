@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from recognizer.words.lexicon import FILLER
+from scoring.kernels import kernel
 
 
 class WordGraph(NamedTuple):
@@ -58,7 +58,7 @@ class WordGraph(NamedTuple):
         return np.searchsorted(self.source, np.arange(len(self.time) + 1))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def forward_backward(graph: WordGraph, scores: np.ndarray, summed: bool) -> tuple[np.ndarray, np.ndarray]:
     """For each node, the ln score of the paths from the start to it, and from it to the end: their sum, or the best."""
     forward, backward = np.full(len(graph.time), -np.inf), np.full(len(graph.time), -np.inf)

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 import lm
 from lm.ngrams import END, NgramModel, Trie, advance
 from recognizer.words.lexicon import LONGEST, Lexicon, Pronunciations
+from scoring.kernels import kernel
 
 _ORDER, _ITERATIONS, _BEAM = 5, 4, 30
 
@@ -36,7 +36,7 @@ def pronounce(graphones: NgramModel, words: Iterable[str]) -> Iterator[tuple[int
         yield tuple(phone for graphone in chosen for phone in fields[graphone][1:])[:LONGEST]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _read(trie: Trie, start: int, choices: np.ndarray, bounds: np.ndarray, silent: np.ndarray) -> np.ndarray:
     """Beam search for one graphone of choices[bounds[i]:bounds[i + 1]] at each step, not all of them silent."""
     steps = len(bounds) - 1
@@ -100,7 +100,7 @@ def _co_occurrences(
     return counts
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _align(letters: np.ndarray, lengths: np.ndarray, sounds: Pronunciations, table: np.ndarray) -> np.ndarray:
     """Each letter's place in the flattened table, or -1 throughout a word with too many phones."""
     chosen, size = np.full(letters.shape, -1, np.int32), table.shape[1]

@@ -212,8 +212,9 @@ def align_all(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling, block
 @cache
 def compiled() -> Callable[..., None]:
     """`align_all` as machine code."""
-    from numba import njit
     from numba.extending import register_jitable
+
+    from scoring.kernels import kernel
 
     rows = (_start_row, _join_row, _word_row, _plain_row, _fill)
     for function in (_fragment_fits, _same, _pair_cost, *rows, _assign_slots, _step_back):
@@ -221,7 +222,7 @@ def compiled() -> Callable[..., None]:
         register_jitable(_nrt=False, forceinline=True)(function)
     register_jitable(_align)
     register_jitable(_network)
-    return njit(nogil=True, cache=True)(align_all)
+    return kernel(align_all)
 
 
 def best_steps(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling) -> Steps:
