@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +11,10 @@ from lm.streams import blocks_of_words, inner_suffix, reading
 from lm.text.normalising import is_spoken, normalise
 from lm.word_table import SPACE
 from scoring.files import InputError, StrPath, read_stream
-from scoring.formats.marks import DEEPEST_NESTING
+from scoring.formats.marks import first_branches
 from scoring.formats.stm import Stm, Turn, parse_stm
 
 _SEPARATORS = "".join(map(chr, range(SPACE + 1)))
-_ALTERNATIVES = re.compile(r"\{([^{}/]*)/[^{}]*\}")
 
 
 @dataclass(frozen=True)
@@ -78,10 +76,7 @@ def sources_of(texts: Texts) -> list[Source]:
 
 def turn_text(turn: Turn) -> str:
     """A turn's words without NIST's marks: the first of any alternatives, and optional words as if said."""
-    text = "" if turn.ignored else turn.text
-    for _ in range(DEEPEST_NESTING if "{" in text else 0):  # the innermost first
-        text = _ALTERNATIVES.sub(r" \1 ", text)
-    return " ".join(word.strip("()") for word in text.split() if word != "@")
+    return "" if turn.ignored else " ".join(word.strip("()") for word in first_branches(turn.text).split())
 
 
 def _numbered_blocks(path: StrPath) -> Iterator[tuple[int, str]]:
