@@ -16,7 +16,7 @@ from recognizer.audio import recordings
 from recognizer.corpus import sex_of
 from scoring.files import InputError, StrPath, write_text
 from scoring.formats.pem import Partition, format_pem
-from scoring.formats.rttm import Span, format_rttm, read_rttm
+from scoring.formats.rttm import Span, format_rttm, read_rttm, speaker_info
 from scoring.formats.stm import read_stm
 from segmenter import KINDS, Segment, Settings
 from segmenter.evaluation import Segmentation
@@ -86,7 +86,9 @@ def spans(segments: Iterable[Segment], label: Label) -> Iterator[tuple[float, fl
 
 
 def _rttm(found: Segmentation, label: Label) -> str:
-    return format_rttm(
+    sexes = {(recording, s.speaker): s.sex for recording, segments in found.items() for s in segments if s.speaker}
+    speakers = (speaker_info(recording, _CHANNEL, name, sex) for (recording, name), sex in sexes.items())
+    return format_rttm(speakers if label == "speaker" else ()) + format_rttm(
         Span(recording, _CHANNEL, start, round(end - start, 2), name)
         for recording, segments in found.items()
         for start, end, name in spans(segments, label)

@@ -18,8 +18,18 @@ Transcript = str | Sequence[Word]
 Timed = tuple[str, Word | None]  # a token, and the word that gives it a time
 MAX_CELLS = LONGEST_TURN**2
 
-# NIST's costs. A correct word costs nothing.
-SUBSTITUTION, SKIP, SKIP_OPTIONAL, SKIP_NULL = 4.0, 3.0, 2.0, 0.001
+
+class Costs(NamedTuple):
+    """What each error costs. A correct word costs nothing."""
+
+    substitution: float
+    skip: float  # to delete or insert a word
+    skip_optional: float
+    skip_null: float  # to pass an `@`
+
+
+NIST_COSTS = Costs(4.0, 3.0, 2.0, 0.001)
+UNIT_COSTS = Costs(1.0, 1.0, 0.0, 0.0)
 
 _START, _OPEN, _OR, _CLOSE = range(4)
 _START_TOKEN = " start"
@@ -134,13 +144,14 @@ def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null
     def by_node(values: Iterable[float], kind: type) -> ndarray:
         return np.fromiter(values, kind, len(entries))[side.token]
 
-    skips = (SKIP_NULL if entry.shown == NULL else SKIP_OPTIONAL if entry.optional else SKIP for entry in entries)
-    skip = by_node(skips, np.float32)
-    miss = by_node((null_miss if entry.shown == NULL else SUBSTITUTION for entry in entries), np.float32)
+    costs = UNIT_COSTS if rules.unit_costs else NIST_COSTS
+    null = by_node((entry.shown == NULL for entry in entries), bool)
+    skip = by_node((costs.skip_optional if entry.optional else costs.skip for entry in entries), np.float32)
+    skip[null] = costs.skip_null
+    miss = np.where(null, np.float32(null_miss), np.float32(costs.substitution))
     times = np.empty((0, 2))
     if rules.by_time:
         times = np.array([(word.start, word.end) if word else (0, 0) for word in side.words], float).reshape(-1, 2)
-        null = skip == np.float32(SKIP_NULL)
         skip = np.where(null, skip, times[:, 1] - times[:, 0]).astype(np.float32)
         times[null] = -1e9  # too far from any word to be paired with it
     fragment = by_node((entry.fragment for entry in entries), bool)
@@ -152,7 +163,7 @@ def best_path(
     hypotheses: Iterable[Transcript],
     rules: Rules,
     name: Callable[[int], str],
-    null_miss: float = SUBSTITUTION,
+    null_miss: float = NIST_COSTS.substitution,
 ) -> Path:
     """Align each reference with its hypothesis.
 

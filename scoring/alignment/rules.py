@@ -30,6 +30,7 @@ class Rules:
     characters: Characters | None = None  # [-c, -c NOASCII] align characters; "non-ascii" keeps English words whole
     drop_hyphens: bool = False  # [-c DH]
     by_time: bool = False  # [-T] costs come from the words' times
+    unit_costs: bool = False  # every error costs 1, as in Levenshtein's distance, in place of NIST's 4, 3 and 3
     language: str | None = ""  # [-e] None folds the case of Western European letters only, and shows only a-z folded
 
     def lower(self, text: str) -> str:

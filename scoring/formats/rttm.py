@@ -40,6 +40,7 @@ def _span(fields: list[str], path: StrPath | None, line: int) -> Span:
     if kind not in _KINDS:
         raise InputError(f"{fields[0]!r} is not an RTTM type, such as SPEAKER or LEXEME", path, line)
     start, duration, word, subtype, name, confidence = ["" if f.upper() == _ABSENT else f for f in [*fields, ""][3:9]]
+    start, duration = start.rstrip("*"), duration.rstrip("*")  # a star marks a time as a guess
     if kind in ("SPKR-INFO", "IP", "CB"):  # types without a time or without a duration
         start, duration = start or "0", duration or "0"
     times = seconds(start or _ABSENT, "start time", path, line), seconds(duration or _ABSENT, "duration", path, line)
@@ -48,13 +49,19 @@ def _span(fields: list[str], path: StrPath | None, line: int) -> Span:
 
 
 def parse_rttm(text: str, path: StrPath | None = None, kind: str | None = "SPEAKER") -> list[Span]:
-    spans = (_span(fields, path, line) for line, fields in rows(text))
+    spans = (_span(fields, path, line) for line, fields in rows(text) if fields[0][0] not in "#;")
     return [span for span in spans if kind in (None, span.kind)]
 
 
 def read_rttm(path: StrPath, kind: str | None = "SPEAKER") -> list[Span]:
     """The spans of one type, or with `kind=None` of every type, in the file's order."""
     return parse_rttm(read_text(path), path, kind)
+
+
+def speaker_info(recording: str, channel: str, name: str, sex: str | None = None) -> Span:
+    """The line that declares a speaker, without which NIST's validator refuses the speaker's spans."""
+    subtype = f"adult_{sex}" if sex in ("female", "male") else "unknown"
+    return Span(recording, channel, 0.0, 0.0, name, "SPKR-INFO", subtype=subtype)
 
 
 def _format(span: Span) -> str:

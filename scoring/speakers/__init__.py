@@ -1,0 +1,1 @@
+"""Who spoke: the diarisation error, and the word error with speakers attributed."""
