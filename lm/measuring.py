@@ -13,6 +13,7 @@ import numpy as np
 from lm.ngrams import ROOT, START, UNKNOWN, NgramModel, Trie, advance
 from lm.text.compounds import Compounds
 from lm.text.sources import Source, Text, Texts, sources_of, turn_text
+from lm.unknown_words import NO_ID, word_ids
 from lm.word_table import END_ID, START_ID, WordTable
 from scoring.kernels import kernel
 
@@ -81,22 +82,16 @@ def known_word_logprobs(models: Sequence[NgramModel], blocks: Iterable[str]) -> 
         tokens = table.sentences(block)
         ids = np.hstack([ids, [word_ids(model, table.words[ids.shape[1] :]) for model in models]])
         predicted, rows = tokens != START_ID, []
-        for model, own in zip(models, ids, strict=True):
-            words = own[tokens]
+        for model, model_ids in zip(models, ids, strict=True):
+            words = model_ids[tokens]
             logprobs = score_words(model.trie, words, model.ids[START], model.start_state)
-            rows.append(np.where(words == model.ids.get(UNKNOWN, -1), np.nan, logprobs)[predicted])
+            rows.append(np.where(words == model.ids.get(UNKNOWN, NO_ID), np.nan, logprobs)[predicted])
         yield tokens[predicted], np.array(rows)
-
-
-def word_ids(model: NgramModel, words: Iterable[str]) -> np.ndarray:
-    """The model's id of each word; for one that it lacks, that of <unk>, or else -1."""
-    ids, unknown = model.ids, model.ids.get(UNKNOWN, -1)
-    return np.array([ids.get(word, unknown) for word in words], np.int32)
 
 
 @kernel
 def score_words(trie: Trie, words: np.ndarray, start: int, start_state: int) -> np.ndarray:
-    """The log10 probability of each word of some sentences: 0 for `start`, which begins one, and NaN for -1."""
+    """The log10 probability of each word of some sentences: 0 for `start`, which begins one, and NaN for NO_ID."""
     logprobs, state = np.zeros(len(words)), start_state
     for position, word in enumerate(words):
         if word == start:

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from lm.backoff import renormalise, to_logprob, to_probability
-from lm.measuring import known_word_logprobs, word_ids
+from lm.measuring import known_word_logprobs
 from lm.ngrams import END, ROOT, START, NgramModel, Trie, advance, parents
 from lm.tables import blank_table, from_tables, to_tables
 from lm.text.sources import Texts, sources_of
+from lm.unknown_words import word_ids
 from scoring.files import InputError
 from scoring.kernels import kernel
 

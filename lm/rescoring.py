@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from lm.formats import is_kenlm_binary, load, model_path
-from lm.measuring import score_words, word_ids
-from lm.ngrams import END, NEVER, START, NgramModel, fold
+from lm.measuring import score_words
+from lm.ngrams import END, START, NgramModel, fold
 from lm.text.compounds import Compounds
+from lm.unknown_words import rarest_word, word_ids
 from scoring.files import InputError, StrPath
 
 SentenceScorer = Callable[[Sequence[Sequence[str]]], np.ndarray]
@@ -28,8 +29,7 @@ def sentence_scorer(model: StrPath | NgramModel) -> SentenceScorer:
 
 
 def _trie_scorer(model: NgramModel) -> SentenceScorer:
-    unigrams, compounds = model.trie.logprob[model.nodes(1)], Compounds(model.words)
-    rarest = float(unigrams.min(where=unigrams > NEVER, initial=0))
+    compounds, rarest = Compounds(model.words), float(model.trie.logprob[rarest_word(model)])
     id_of = cache(lambda word: int(word_ids(model, [fold(word)])[0]))
 
     def score(sentences: Sequence[Sequence[str]]) -> np.ndarray:

@@ -81,7 +81,7 @@ def _ingredients(value: Any, attributes: tuple[str, ...], visited: set[Any]) -> 
     elif isinstance(value, ModuleType):
         yield value.__name__
     elif isinstance(value, types.BaseTuple):
-        yield from _ingredients((getattr(value, "instance_class", None), value.types), (), visited)
+        yield from _ingredients((getattr(value, "instance_class", None), list(value)), (), visited)
     elif isinstance(value, tuple | list):
         yield len(value), getattr(value, "_fields", None)
         for item in value:

@@ -59,7 +59,7 @@ def test_each_word_string_has_the_probability_of_all_its_alignments(vocabulary, 
         expected[tuple(words)] += np.exp(logprobs[range(4), path].sum())
 
     spotted = spot_words(logprobs.astype(np.float32), tokens, list_words([], tokens), Beams(99.0, 99.0, 10**6))
-    graph, words, _ = join_words(spotted, TICKS, vocabulary, {}, Weighting(1.0, 0.0, 0.0, 0.0, 999.0))
+    graph, words, *_ = join_words(spotted, TICKS, vocabulary, {}, Weighting(1.0, 0.0, 0.0, 0.0, 999.0))
 
     def walk(node, said, score):
         if node == len(graph.time) - 1:
