@@ -6,12 +6,15 @@
 The effects apply in the order in which a broadcast meets them, which is that of `Condition`'s fields. The result is
 as long as the input and not delayed, so reference times still hold. Each effect draws from its own random stream:
 with one seed, an utterance meets the same music at every signal-to-noise ratio, whatever else is switched on.
+
+Speed is changed by torchaudio. Convolution is SciPy's, which is several times as fast as torchaudio's on the CPU.
 """
 
 import io
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -30,6 +33,12 @@ TELEPHONE_BAND = (300.0, 3400.0)
 TALKERS = 6  # in babble
 _DECIBELS = 120  # the largest ratio or gain
 _FRAME = RATE // 50
+_ANTI_ALIASING: dict[str, Any] = {  # a sinc of 10 zero crossings a side, cut off at the lower Nyquist frequency
+    "resampling_method": "sinc_interp_kaiser",
+    "beta": 5.0,
+    "lowpass_filter_width": 10,
+    "rolloff": 1.0,
+}
 _CODECS: dict[Codec, dict[str, Any]] = {
     "mulaw": {"samplerate": 8000, "format": "WAV", "subtype": "ULAW"},  # G.711
     "alaw": {"samplerate": 8000, "format": "WAV", "subtype": "ALAW"},  # G.711
@@ -175,6 +184,19 @@ def reverberate(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
     direct = int(np.argmax(np.abs(response) >= 0.5 * np.abs(response).max()))
     wet = signal.fftconvolve(samples, response)[direct : direct + len(samples)]
     return scaled(wet, float(np.mean(np.square(samples))))
+
+
+def change_speed(samples: np.ndarray, speed: Fraction) -> np.ndarray:
+    """`samples` played at `speed` times their speed and pitch. The smaller the fraction's terms, the less work."""
+    import torch
+
+    try:
+        from torchaudio.functional import resample
+    except (OSError, RuntimeError) as error:  # as when PyPI's build, which needs CUDA, meets a torch for the CPU
+        cause = f"torchaudio does not fit this torch; install both from the same index ({error})"
+        raise InputError(cause) from None
+    waveform = torch.from_numpy(samples.copy())
+    return resample(waveform, speed.numerator, speed.denominator, **_ANTI_ALIASING).numpy()
 
 
 def compress(samples: np.ndarray, ratio: float) -> np.ndarray:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,22 @@ def hub4():
         return subprocess.run(command, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture(params=["probing", "trie"])
+def kenlm_binary(request, tmp_path):
+    """Turn an ARPA file into each of KenLM's binary structures, with KenLM's own program."""
+    pytest.importorskip("kenlm")
+    program = shutil.which("build_binary", path=Path(sys.executable).parent) or shutil.which("build_binary")
+    if not program:
+        pytest.skip("needs KenLM's build_binary, which .ci/build-kenlm makes")
+
+    def build(arpa):
+        binary = tmp_path / f"{request.param}.bin"
+        subprocess.run([program, request.param, arpa, binary], check=True, capture_output=True)
+        return binary
+
+    return build
 
 
 @pytest.fixture(params=["pretended", "cuda"])

@@ -4,14 +4,17 @@ An hour of music is far too little to learn from, so every recording is played a
 equaliser, and synthetic drums, singers, noises and rooms add what the recordings lack.
 """
 
+from fractions import Fraction
+
 import numpy as np
 from scipy import ndimage, signal
 
 from recognizer.audio import RATE
-from recognizer.conditions import Sources, background, reverberate, scaled
+from recognizer.conditions import Sources, background, change_speed, reverberate, scaled
 from recognizer.front_end.spectra import HOP
 from segmenter.segments import STEP
 
+_SPEED_STEPS = 48  # speeds are multiples of one over this, which keeps the resampler's filters few
 Random = np.random.Generator
 
 
@@ -89,9 +92,8 @@ def random_room(sources: Sources, rng: Random) -> np.ndarray:
 
 def played(kind: str, length: int, speed: float, sources: Sources, rng: Random) -> np.ndarray:
     """`length` samples of a random recording at about `speed` times its own speed and pitch."""
-    down = round(48 * speed)
-    excerpt = background(kind, length * down // 48 + 1, sources, rng)
-    return signal.resample_poly(excerpt, 48, down)[:length]
+    ratio = Fraction(round(_SPEED_STEPS * speed), _SPEED_STEPS)
+    return change_speed(background(kind, int(length * ratio) + 1, sources, rng), ratio)[:length]
 
 
 def equalised(samples: np.ndarray, spread: float, rng: Random) -> np.ndarray:

@@ -1,8 +1,6 @@
 import gzip
 import itertools
 import random
-import shutil
-import subprocess
 import sys
 
 import numpy as np
@@ -187,12 +185,8 @@ def test_kenlm_loads_what_we_write_and_scores_it_alike(kind, write, babble):
     assert ours == pytest.approx([peer.score(sentence) for sentence in sentences], abs=1e-4)
 
 
-@pytest.mark.skipif(not shutil.which("build_binary"), reason="needs KenLM's build_binary on the PATH")
-@pytest.mark.parametrize("structure", ["probing", "trie"])
-def test_an_upper_case_kenlm_binary_rescores_lower_case_words(structure, write):
-    pytest.importorskip("kenlm")
-    arpa, binary = write(CLEAN.replace("rain", "RAIN"), ".arpa"), write("", ".bin")
-    subprocess.run(["build_binary", structure, arpa, binary], check=True, capture_output=True)
+def test_an_upper_case_kenlm_binary_rescores_lower_case_words(kenlm_binary, write):
+    binary = kenlm_binary(write(CLEAN.replace("rain", "RAIN"), ".arpa"))
     assert lm.sentence_scorer(binary)([["rain", "rain"], []]) == pytest.approx([-1, -0.5])
 
 
