@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import soundfile
 
-from recognizer import audio
 from recognizer.audio import BLOCK, RATE, duration, read_audio, read_blocks, recordings
 from scoring.files import InputError
 
@@ -83,13 +82,15 @@ def test_nists_shortened_pcm_is_the_same_recording_as_its_a_law(shared):
 
 
 @pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "ogg", "aiff", "nist", "mkv"])
-def test_a_truncated_file_is_named(tmp_path, kind):
+def test_a_truncated_file_gives_what_it_has_and_is_named(tmp_path, caplog, kind):
     path, noise = tmp_path / f"cut.{kind}", np.random.default_rng(0).uniform(-0.3, 0.3, 480_000).astype(np.float32)
     encoded(path, "flac", noise) if kind == "mkv" else soundfile.write(path, noise, 48000)
-    assert len(read_audio(path)) == pytest.approx(10 * RATE, abs=1000)
+    whole = read_audio(path)
+    assert len(whole) == pytest.approx(10 * RATE, abs=1000) and not caplog.messages
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match=rf"cut\.{kind}: .*(truncated|damaged)"):
-        read_audio(path)
+    half = read_audio(path)
+    assert len(half) == pytest.approx(5 * RATE, rel=0.15) and np.array_equal(half[: 4 * RATE], whole[: 4 * RATE])
+    assert [record.levelname for record in caplog.records] == ["ERROR"] and f"cut.{kind}: truncated" in caplog.text
 
 
 @pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"good evening\n" * 50, "not audio")])
@@ -169,7 +170,7 @@ def test_audio_past_the_limits_is_refused_unread(tmp_path, rate, channels, cause
 
 
 def test_length_is_limited_whether_or_not_the_file_states_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(audio, "MOST_HOURS", 1 / 3600)
+    monkeypatch.setattr("recognizer.audio.reading.MOST_HOURS", 1 / 3600)
     for name, codec in (("a.flac", "flac"), ("a.aac", "aac")):
         with pytest.raises(InputError, match="lasts longer than the limit"):
             duration(encoded(tmp_path / name, codec, tone(48000)))

@@ -1,0 +1,84 @@
+"""What reading a recording met, and the lines that tell the user."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from scoring.files import InputError, StrPath
+
+_SAME_PLACE = 1.0  # seconds between losses that are told as one
+_MOST_PLACES = 5
+
+
+class Loss(NamedTuple):
+    start: float  # seconds
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Report:
+    """It names no file, so that it can be cached by the file's content."""
+
+    seconds: float = 0.0
+    is_silent: bool = True  # every sample is zero
+    losses: tuple[Loss, ...] = ()
+    resets: tuple[float, ...] = ()  # the times at which the container's clock jumped, and was not followed
+    unread: float = 0.0  # the share of the file that comes after the end of the track, if it is large
+    tracks: str = ""  # which was heard, if there was a choice
+    truncation: str = ""  # what shows that the file ends early
+
+    def error(self, path: StrPath) -> InputError | None:
+        """The error, if the file ends early."""
+        return InputError(f"truncated: {self.truncation}", path) if self.truncation else None
+
+    def log(self, path: StrPath) -> None:
+        """Log a warning on the tracks, one on damage, and an error if the file ends early, to the logger `hub4`."""
+        logger = logging.getLogger("hub4")
+        for line in filter(None, (self.tracks, self._damage())):
+            logger.warning("%s: %s", path, line)
+        if error := self.error(path):
+            logger.error("%s", error)
+
+    def _damage(self) -> str:
+        clauses = []
+        if places := _merged(self.losses):
+            worst = sorted(sorted(places, key=lambda loss: -loss.seconds)[:_MOST_PLACES])
+            where = [_clock(loss.start) + (f" ({_amount(loss.seconds)})" if len(places) > 1 else "") for loss in worst]
+            total = sum(loss.seconds for loss in places)
+            clauses.append(f"damaged: {_amount(total)} of audio lost, at {_listed(where, len(places))}")
+        if self.resets:
+            where = [_clock(time) for time in self.resets[:_MOST_PLACES]]
+            clauses.append(f"its clock jumps at {_listed(where, len(self.resets))}, and times run on without the jump")
+        if self.unread:
+            clauses.append(
+                f"its sound stops at {_clock(self.seconds)}, with {self.unread:.0%} of the file still to come"
+            )
+        return "; ".join(clauses)
+
+
+def _merged(losses: Sequence[Loss]) -> list[Loss]:
+    places: list[Loss] = []
+    end = -_SAME_PLACE
+    for loss in sorted(losses):
+        if loss.start - end < _SAME_PLACE:
+            places[-1] = Loss(places[-1].start, places[-1].seconds + loss.seconds)
+        else:
+            places.append(loss)
+        end = loss.start + loss.seconds
+    return places
+
+
+def _amount(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.01 else "under 0.01 s"
+
+
+def _clock(seconds: float) -> str:
+    """As a player shows it: `0:11.4` or `1:02:03.0`."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"
+
+
+def _listed(shown: Sequence[str], count: int) -> str:
+    return ", ".join(shown) + (f" and {count - len(shown)} more places" if count > len(shown) else "")
