@@ -48,9 +48,9 @@ def mix(models: Sequence[NgramModel], weights: Sequence[float] | np.ndarray) -> 
     trie, parent = mixture.trie, parents(mixture.trie)
     total = np.zeros(len(parent))
     for model, share in parts:
-        own_id = word_ids(model, mixture.words)
+        id_in_model = word_ids(model, mixture.words)
         known = np.array([word in model.ids for word in mixture.words])
-        logprobs = _score_nodes(model.trie, parent, own_id[trie.word])
+        logprobs = _score_nodes(model.trie, parent, id_in_model[trie.word])
         total += np.where(known[trie.word], share * to_probability(logprobs), 0)
     trie.logprob[:] = to_logprob(total)
     return renormalise(mixture)

@@ -60,12 +60,12 @@ def losses(model: NgramModel) -> np.ndarray:
     loss = np.full(len(parent), np.inf)
     for order in range(2, model.order + 1):
         nodes = model.nodes(order)
-        context, own = parent[nodes], probability[nodes]
+        context, listed = parent[nodes], probability[nodes]
         history[nodes] *= history[context]
         lower = to_probability(back_off(trie, context, trie.word[nodes])[1])
         starts, sizes = runs(context)
-        left, room = (np.repeat(np.maximum(1 - np.add.reduceat(p, starts), _FLOOR), sizes) for p in (own, lower))
-        new_weight = (left + own) / (room + lower)
-        change = own * np.log(new_weight * lower / own) + left * np.log(new_weight * room / left)
+        left, room = (np.repeat(np.maximum(1 - np.add.reduceat(p, starts), _FLOOR), sizes) for p in (listed, lower))
+        new_weight = (left + listed) / (room + lower)
+        change = listed * np.log(new_weight * lower / listed) + left * np.log(new_weight * room / left)
         loss[nodes] = np.maximum(np.expm1(-history[context] * change), 0)
     return loss

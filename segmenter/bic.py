@@ -12,6 +12,8 @@ from scipy import signal
 
 from segmenter.viterbi import best_path
 
+# To fit these again, take the values at which `hub4 segment --turns` reports the highest purity with about the true
+# number of speakers, on a development set and on `python -m benchmarks.segmenter_abutting`.
 _WINDOW = 120  # frames on each side of a candidate change
 _ENOUGH = 1000  # frames; dBIC grows with n, so that without a limit no two long turns would ever be one speaker
 _RIDGE = 0.02  # added to each variance
@@ -20,7 +22,7 @@ _CHANGE_COST = 80.0  # in ln likelihood, when phrases are reassigned
 
 
 def moments(frames: np.ndarray) -> np.ndarray:
-    """Of (frames, d) features."""
+    """The (1 + d, 1 + d) moments of (frames, d) features."""
     extended = np.column_stack([np.ones(len(frames)), frames])
     return extended.T @ extended
 
@@ -33,7 +35,7 @@ def _gaussians(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _cost(sums: np.ndarray) -> np.ndarray:
-    """n ln|S| / 2."""
+    """The term n ln|S| / 2 of each stretch."""
     roots = np.linalg.cholesky(_gaussians(sums)[1]).diagonal(axis1=-2, axis2=-1)
     return sums[..., 0, 0] * np.log(roots).sum(-1)
 

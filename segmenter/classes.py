@@ -17,6 +17,8 @@ from segmenter.viterbi import Chain, best_path
 
 EDGE = 3  # steps in a class's first state, and in its last
 NOISE = KINDS.index("noise")
+
+# To fit these again, take the values at which `hub4 segment --reference` reports the least frame error.
 _SEAMLESS = 1.0  # the cost of a first or last state sounding like the middle one, as music does that plays on
 _MEAN_PRIOR, _WEIGHT_PRIOR = 300.0, 1000.0  # steps' worth of trust in the model as it was trained
 

@@ -58,32 +58,32 @@ class SpeakerScores:
         return f"{clusters}; sex right {_percent(self.sex_right)}"
 
 
-def confusion(reference: Segmentation, found: Segmentation) -> Confusion:
+def confusion(reference: Segmentation, automatic: Segmentation) -> Confusion:
     """What was not labelled counts as noise, and what the reference does not cover is not scored."""
     seconds = dict.fromkeys(product(KINDS, KINDS), 0.0)
     for name, truths in reference.items():
         for truth in truths:
-            for answer, shared in _overlaps(truth.start + COLLAR, truth.end - COLLAR, found.get(name, ())):
+            for answer, shared in _overlaps(truth.start + COLLAR, truth.end - COLLAR, automatic.get(name, ())):
                 seconds[truth.kind, answer.kind] += shared
     return Confusion(seconds)
 
 
-def speaker_scores(reference: Segmentation, found: Segmentation) -> SpeakerScores:
+def speaker_scores(reference: Segmentation, automatic: Segmentation) -> SpeakerScores:
     clusters: dict[tuple[str, str], defaultdict[str | None, float]] = defaultdict(lambda: defaultdict(float))
     sexes = {True: 0.0, False: 0.0}
     for name, truths in reference.items():
         for truth in truths:
-            for answer, shared in _overlaps(truth.start, truth.end, found.get(name, ())):
+            for answer, shared in _overlaps(truth.start, truth.end, automatic.get(name, ())):
                 if truth.speaker and answer.speaker:
                     clusters[name, answer.speaker][truth.speaker] += shared
                 if truth.sex in SEXES:
                     sexes[truth.sex == answer.sex] += shared
-    times = [own.values() for own in clusters.values()]
+    times = [by_speaker.values() for by_speaker in clusters.values()]
     purity, sex_right = (
         _fraction(sum(map(max, times)), sum(map(sum, times))),
         _fraction(sexes[True], sum(sexes.values())),
     )
-    return SpeakerScores(purity, _count_speakers(found), _count_speakers(reference), sex_right)
+    return SpeakerScores(purity, _count_speakers(automatic), _count_speakers(reference), sex_right)
 
 
 def _overlaps(start: float, end: float, segments: Sequence[Segment]) -> Iterator[tuple[Segment, float]]:

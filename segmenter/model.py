@@ -75,5 +75,5 @@ def _is_consistent(model: Model) -> bool:
         and model.centre.shape == (inputs,)
         and model.centre.dtype == model.projection.dtype == np.float32
         and model.classes.fits(STATES * len(KINDS), width)
-        and all(own.fits(2 * len(SEXES), size) for own, size in zip(model.sexes, _SEX_WIDTHS, strict=True))
+        and all(mixtures.fits(2 * len(SEXES), size) for mixtures, size in zip(model.sexes, _SEX_WIDTHS, strict=True))
     )

@@ -11,6 +11,8 @@ import numpy as np
 from recognizer.acoustics.mixtures import Mixtures, Scorer
 from segmenter.segments import SEXES
 
+# Both were fitted on the development set. To fit them again, take the values at which `hub4 segment --turns` reports
+# the sex right most often, on speakers that the mixtures were not trained on.
 _CEPSTRA_WEIGHT = 0.4
 _BONUS = np.array([0.2, 0.0])  # for each of SEXES, each frame: of new voices near the border, most are women's
 

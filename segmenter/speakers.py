@@ -50,10 +50,10 @@ class Speakers:
             owners, clusters = self._cluster(
                 [np.stack([bic.moments(voices.of_speaker(p, telephone)) for p in phrases]) for phrases in passages]
             )
-            found = [self._recognise(cluster, telephone) for cluster in clusters]
+            speaker_of_cluster = [self._recognise(cluster, telephone) for cluster in clusters]
             for phrase, owner in zip(chain.from_iterable(passages), owners, strict=True):
-                numbers[phrase] = found[owner]
-            for number in set(found):
+                numbers[phrase] = speaker_of_cluster[owner]
+            for number in set(speaker_of_cluster):
                 pitch, cepstra = voices.of_sex(numbers == number, telephone)
                 self._known[number].sex_scores += self._sexes.scores(pitch, cepstra, telephone)
         return numbers

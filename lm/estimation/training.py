@@ -160,9 +160,9 @@ def _choose_words(
     spellings: list[str], vocabulary: Collection[str] | None, classes: Mapping[str, str]
 ) -> tuple[list[str], np.ndarray]:
     """The model's words, the marks and then the others in alphabetical order, and each spelling's id among them."""
-    chosen = spellings if vocabulary is None else map(fold, vocabulary)
+    wanted = spellings if vocabulary is None else map(fold, vocabulary)
     marks = [START, END, UNKNOWN]
-    words = marks + sorted({classes.get(word, word) for word in chain(chosen, classes)}.difference(marks))
+    words = marks + sorted({classes.get(word, word) for word in chain(wanted, classes)}.difference(marks))
     ids = {word: number for number, word in enumerate(words)}
     return words, np.array([ids.get(classes.get(word, word), ids[UNKNOWN]) for word in spellings], np.int32)
 

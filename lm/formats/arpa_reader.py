@@ -45,7 +45,7 @@ class _Promise(NamedTuple):
 def read_arpa(stream: BinaryIO, path: StrPath) -> tuple[list[str], list[Table]]:
     vocabulary, promised = WordTable(), dict[int, _Promise]()
     sections: list[list[Table]] = []
-    begun, known, found = False, np.zeros(0, bool), Counter[int]()
+    begun, known, rows_read = False, np.zeros(0, bool), Counter[int]()
     for line, heading, text in _parts(stream, path):
         order = len(sections)
         if heading == "data\\" or not begun:
@@ -61,8 +61,8 @@ def read_arpa(stream: BinaryIO, path: StrPath) -> tuple[list[str], list[Table]]:
             sections.append([blank_table(np.zeros((0, order + 1), np.int32))])
         elif sections:
             sections[-1].append(_read_rows(text, order, vocabulary, known, path, line))
-            found[order] += len(sections[-1][-1].ids)
-            if found[order] > (promise := promised.get(order, _Promise())).rows:
+            rows_read[order] += len(sections[-1][-1].ids)
+            if rows_read[order] > (promise := promised.get(order, _Promise())).rows:
                 raise InputError(
                     f"the header promises {promise.rows} {order}-grams and there are more", path, promise.line
                 )
@@ -72,10 +72,10 @@ def read_arpa(stream: BinaryIO, path: StrPath) -> tuple[list[str], list[Table]]:
         cause = "cut short: it has no \\end\\ line" if begun else "not an ARPA model: it has no \\data\\ line"
         raise InputError(cause, path)
     for order, promise in sorted(promised.items()):
-        if found[order] != promise.rows:
-            cause = f"the header promises {promise.rows} {order}-grams and there are {found[order]}"
+        if rows_read[order] != promise.rows:
+            cause = f"the header promises {promise.rows} {order}-grams and there are {rows_read[order]}"
             raise InputError(cause, path, promise.line)
-    if not found[1]:
+    if not rows_read[1]:
         raise InputError("the model has no words", path)
     return _in_word_order(vocabulary.words, list(map(joined, sections)), path)
 

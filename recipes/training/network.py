@@ -16,7 +16,7 @@ from recognizer.acoustics.mixtures import Mixtures
 from recognizer.devices import CPU
 from recognizer.front_end.projection import Layer
 from recognizer.search.alignment import Alignment
-from recognizer.training.bottleneck import REACH, Classifier, Network
+from recognizer.training.bottleneck import REACH, Classifier, TimeDelayNetwork
 from recognizer.training.descent import descend
 from recognizer.training.examples import CHUNK, CHUNKS, batches
 from recognizer.training.mmi import Paths, StateBigram, Tandem, state_bigram
@@ -48,13 +48,13 @@ class _MutualInformation(NamedTuple):
     bigram: StateBigram
 
     def learner(self, device: torch.device) -> Tandem:
-        network, paths = Network(self.bands, self.width), Paths(self.bigram, device)
+        network, paths = TimeDelayNetwork(self.bands, self.width), Paths(self.bigram, device)
         return Tandem(network, self.last, self.mixtures, self.phones, paths, device).to(device)
 
 
 def train_network(
     workers: Workers, shards: Sequence[Shard], alignments: Alignments, hmms: Hmms, settings: Bottleneck
-) -> Network:
+) -> TimeDelayNetwork:
     criterion = _CrossEntropy(settings.front_end.bands, settings.width, len(hmms.stay))
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
@@ -67,7 +67,7 @@ def train_mmi(
     workers: Workers,
     shards: Sequence[Shard],
     alignments: Alignments,
-    network: Network,
+    network: TimeDelayNetwork,
     last: Layer,
     model: AcousticModel,
     settings: Bottleneck,

@@ -77,12 +77,12 @@ def gaussian_posteriors(
             )
         )
         x = powers(features.index_select(0, rows), len(coefficients)).unflatten(1, frames.shape)
-        own = coefficients.index_select(1, columns).unflatten(1, gaussians.shape)
-        joint = (x @ own.transpose(2, 3)).add_(log_weights.unfold(1, size, 1)[:, entries])
+        block_coefficients = coefficients.index_select(1, columns).unflatten(1, gaussians.shape)
+        joint = (x @ block_coefficients.transpose(2, 3)).add_(log_weights.unfold(1, size, 1)[:, entries])
         best = joint.amax(3, keepdim=True)
         total = joint.sub_(best).clamp_(min=-50).exp_().sum(3, keepdim=True)
         log_likelihood = float(((total.log() + best) * share[..., None]).sum(dtype=torch.float64))
-        yield Blocks(frames, gaussians, x, own, joint.mul_(share[..., None] / total), log_likelihood)
+        yield Blocks(frames, gaussians, x, block_coefficients, joint.mul_(share[..., None] / total), log_likelihood)
 
 
 def _blocks(mixtures: Mixtures, states: np.ndarray, frames: np.ndarray, room: int) -> Iterator[tuple[np.ndarray, ...]]:
@@ -99,9 +99,10 @@ def _blocks(mixtures: Mixtures, states: np.ndarray, frames: np.ndarray, room: in
         starts = (ends - counts)[owners] + length * ranges(np.zeros_like(blocks), blocks)
         batch = max(room // (length * size + 100 * (length + size)), 1)
         for first in range(0, len(owners), batch):
-            own = owners[first : first + batch]
+            batch_owners = owners[first : first + batch]
             places = starts[first : first + batch, None] + np.arange(length)
-            yield frames[np.minimum(places, ends[own, None] - 1)], places < ends[own, None], own
+            stops = ends[batch_owners, None]
+            yield frames[np.minimum(places, stops - 1)], places < stops, batch_owners
 
 
 def accumulate(
@@ -128,8 +129,9 @@ def accumulate(
 def _add_at(totals: np.ndarray, starts: np.ndarray, values: torch.Tensor) -> None:
     """Add each values[:, i] to `totals` from starts[i] on. This is done on the CPU, so the order is fixed."""
     rows = values.cpu().numpy()
-    for stream, own in zip(totals, rows, strict=True):
-        _add_rows(stream.reshape(-1), starts * stream[0].size, np.ascontiguousarray(own).reshape(len(own), -1))
+    for stream, stream_rows in zip(totals, rows, strict=True):
+        flat_rows = np.ascontiguousarray(stream_rows).reshape(len(stream_rows), -1)
+        _add_rows(stream.reshape(-1), starts * stream[0].size, flat_rows)
 
 
 @kernel
@@ -187,9 +189,9 @@ def flat_start(features: np.ndarray, codebooks: np.ndarray, streams: int = 1) ->
     )
 
 
-def split(mixtures: Mixtures, seed: int = 0, chosen: np.ndarray | None = None) -> Mixtures:
-    """Double each codebook, or those `chosen` by a mask: a Gaussian becomes two, 0.2 deviations off at random."""
-    copies = np.where(np.ones(len(mixtures.sizes), bool) if chosen is None else chosen, 2, 1)
+def split(mixtures: Mixtures, seed: int = 0, mask: np.ndarray | None = None) -> Mixtures:
+    """Double each codebook, or those in `mask`: a Gaussian becomes two, 0.2 deviations off at random."""
+    copies = np.where(np.ones(len(mixtures.sizes), bool) if mask is None else mask, 2, 1)
     of_gaussians, of_weights = (
         copies.repeat(mixtures.sizes),
         copies[mixtures.codebooks].repeat(np.diff(mixtures.first_weight)),

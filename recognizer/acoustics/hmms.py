@@ -107,5 +107,5 @@ def _is_consistent(model: AcousticModel) -> bool:
         shaped &= weights.shape == (taps * inputs, *bias.shape) and bias.dtype == np.float32
         shaped &= inputs == features or not residual
     models = [model.mixtures, model.normalised or model.mixtures]
-    whole = all(own.fits(len(stay), features) and own.weights.min() > 0 for own in models)
+    whole = all(mixtures.fits(len(stay), features) and mixtures.weights.min() > 0 for mixtures in models)
     return bool(shaped and within and whole and stay.ndim == 1 and (stay < 0).all())

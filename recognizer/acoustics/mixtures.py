@@ -130,10 +130,10 @@ class Scorer:
     def _grouped_coefficients(self, mixtures: Mixtures) -> list[torch.Tensor]:
         coefficients = density_coefficients(mixtures, self.device) / _LN2  # exp2 is faster than exp
         grouped = [coefficients.index_select(1, group.gaussians) for group in self._groups]
-        for own, group in zip(grouped, self._groups, strict=True):
+        for of_group, group in zip(grouped, self._groups, strict=True):
             if group.weights.shape[3] == 1:  # weights that no other state shares can join their Gaussians
-                own[..., 0] += group.weights.transpose(1, 2).flatten(1).log2()
-        return [own.transpose(1, 2) for own in grouped]
+                of_group[..., 0] += group.weights.transpose(1, 2).flatten(1).log2()
+        return [of_group.transpose(1, 2) for of_group in grouped]
 
     def with_gaussians(self, mixtures: Mixtures) -> "Scorer":
         """A scorer, made quickly, for a model that differs from this one in its means and variances alone."""

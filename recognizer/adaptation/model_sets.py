@@ -83,10 +83,13 @@ def candidates(
     """
     families = [FAMILY_OF[condition]] if condition in FAMILY_OF else FAMILIES if condition else _HEARD_AS[kind]
     for allowed in (families if by_condition else (), ["M1"] if by_condition or by_sex else ()):
-        found = []
+        sets = []
         for family in allowed:
             sexed = [name for name in names if by_sex and name.startswith(f"{family}-{sex or ''}")]
-            found += sexed or [family] * (family in names)
-        if found:
-            return found
+            if sexed:
+                sets += sexed
+            elif family in names:
+                sets.append(family)
+        if sets:
+            return sets
     return []

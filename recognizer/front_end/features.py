@@ -12,6 +12,8 @@ from recognizer.devices import CPU
 from recognizer.front_end.noise_removal import remove_noise
 from recognizer.front_end.spectra import dct_matrix, mel_filters, power_spectra
 
+# Every acoustic model was trained on features made with these. To fit them again, train a model for each value with
+# `hub4 train`, and compare word error on a development set. The seed model cannot be trained again.
 _LEVEL = 1.2e7  # the mean power of a band to which loud frames are scaled
 _FLOOR = 30.0  # then added to each band, so that digital silence looks like a quiet room
 _PAUSE_SHARE = 0.15  # of the cepstral mean, however much of the audio is pause

@@ -12,6 +12,7 @@ import numpy as np
 from recognizer.neural.tokens import EMPTY, Listed, Tokens
 from scoring.kernels import kernel
 
+# To fit this again, lower it until word error rises on a development set.
 _TOKENS = 6  # tried at a frame, and as many again to open a listed word
 _LETTERS = 1 << 21  # code points
 

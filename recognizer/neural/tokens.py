@@ -88,13 +88,15 @@ def list_words(words: Iterable[str], tokens: Tokens) -> Listed:
         np.array([ord(prefix[-1:] or " ") for prefix in prefixes]),
         np.array([prefix in whole for prefix in prefixes]),
         np.cumsum([0, *map(len, onward)]),
-        np.array([token for own in onward for token in own], np.int64),
+        np.array([token for node_tokens in onward for token in node_tokens], np.int64),
     )
 
 
 def tokenise(words: Iterable[str], tokens: Tokens) -> list[int]:
     """The words in the fewest tokens, which is nearly always how the model learnt them. Other letters are left out."""
-    known = {" " * bool(tokens.opens[k]) + text: k for k, text in reversed(list(enumerate(tokens.texts)))}
+    known: dict[str, int] = {}  # the first token of each text, with a space in front if it opens a word
+    for token, letters in enumerate(tokens.texts):
+        known.setdefault(f" {letters}" if tokens.opens[token] else letters, token)
     spelt = []
     for word in words:
         text = " " + "".join(letter for letter in letters_of(word) if letter in known)

@@ -54,7 +54,8 @@ def align_path(hmms: Hmms, words: Pronunciations, path: WordPath, emissions: np.
     """Align each word of a path within the frames that the search gave it."""
     spoken = [words.phones[p, : words.length[p]] for p in path.pronunciations]
     pause, fillers = [hmms.silence], words.word[path.pronunciations] == FILLER
-    edges = [pause, *(pause if filler else own for own, filler in zip(spoken, fillers, strict=True)), pause]
+    as_context = [pause if filler else phones for phones, filler in zip(spoken, fillers, strict=True)]
+    edges = [pause, *as_context, pause]
     lengths = [np.zeros(0, int)]
     for i, (start, end) in enumerate(pairwise(path.times)):
         before, after = (pause, pause) if fillers[i] else (edges[i], edges[i + 2])

@@ -27,7 +27,7 @@ def bigram_of(model: NgramModel) -> Bigram:
     listed = model.nodes(2) if model.order > 1 else slice(0, 0)
     first = trie.first_child[: words + 1] - words if model.order > 1 else np.zeros(words + 1)
     unigram, logprob = LN10 * trie.logprob[:words], LN10 * trie.logprob[listed]
-    backoff = LN10 * trie.backoff[:words] * (model.order > 1)
+    backoff = LN10 * trie.backoff[:words] if model.order > 1 else np.zeros(words, np.float32)
     start, end, successor = model.ids[START], model.ids[END], trie.word[listed]
     final = backoff + unigram[end]
     endings = np.flatnonzero(successor == end)

@@ -52,9 +52,10 @@ def _expand(
         copy, now = latest[node], graph.time[node] + 1
         while copy >= 0:
             _, context, previous = copies[copy]
-            for arc in range(
-                first_arc[node], first_arc[node + 1] * (behind[copy] + ahead[node] >= best_at[now] - beam)
-            ):
+            if behind[copy] + ahead[node] < best_at[now] - beam:
+                copy = previous
+                continue
+            for arc in range(first_arc[node], first_arc[node + 1]):
                 target = int64(graph.target[arc])
                 lm, state = float(graph.lm[arc]), context
                 if target == last and context == start_state:
@@ -68,15 +69,15 @@ def _expand(
                 if score + ahead[target] < best_at[then] - beam:
                     continue
                 best_at[then] = max(best_at[then], score + ahead[target])
-                found = latest[target]
-                while found >= 0 and copies[found][1] != state:
-                    found = copies[found][2]
-                if found < 0:
-                    found = len(copies)
+                target_copy = latest[target]
+                while target_copy >= 0 and copies[target_copy][1] != state:
+                    target_copy = copies[target_copy][2]
+                if target_copy < 0:
+                    target_copy = len(copies)
                     copies.append((target, int64(state), latest[target]))
                     behind.append(score)
-                    latest[target] = found
-                behind[found] = max(behind[found], score)
-                arcs.append((float(copy), float(found), float(arc), lm))
+                    latest[target] = target_copy
+                behind[target_copy] = max(behind[target_copy], score)
+                arcs.append((float(copy), float(target_copy), float(arc), lm))
             copy = previous
     return np.array(copies)[:, 0], np.array(arcs)

@@ -20,8 +20,11 @@ from recognizer.search.viterbi import Pruning, emissions_of, search
 from recognizer.words.lexicon import FILLER, Pronunciations, Variants
 
 _WINDOW, _MARGIN = 4000, 500  # frames; what falls in a window's margin is left for the next one
-_LONG_WINDOW, _WINDOW_WORDS = 18_000, 300
-_PAUSE = np.array([-0.7], np.float32)
+_LONG_WINDOW, _WINDOW_WORDS = 18_000, 300  # frames of a second try; words that are looked for in `_WINDOW` frames
+_PAUSE = np.array([-0.7], np.float32)  # ln probability of a pause after a word: about a half
+
+# A quick beam, and a wide one for where that loses its way. To fit them again, take the narrowest at which `hub4 align`
+# skips no more turns of a noisy corpus.
 _PRUNINGS = [Pruning(beam, beam, 20_000, 6.0, 0.0) for beam in (400.0, 4000.0)]
 
 

@@ -170,8 +170,8 @@ def _add_trees(
             for rank in by_word[first_variant[word] : first_variant[word + 1]]:
                 ranks[count], logprob[rank] = rank, bigram.logprob[listed]
                 count += 1
-        chosen = np.sort(ranks[:count])
-        _add_tree(plan, hmms, words, joins, lefts, sources, by_key[chosen], logprob[chosen])
+        successors = np.sort(ranks[:count])
+        _add_tree(plan, hmms, words, joins, lefts, sources, by_key[successors], logprob[successors])
     return start
 
 

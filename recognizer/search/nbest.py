@@ -16,8 +16,9 @@ from recognizer.search.word_graph import WordGraph, best_arcs, forward_backward
 from recognizer.words.lexicon import FILLER
 from scoring.kernels import kernel
 
+# To fit these again, take the values at which `hub4 tune` reports the best N-best oracle on a development set.
 _SHORTEST, _LONGEST = 3, 8  # words from one anchor to the next
-_CERTAIN = 0.99
+_CERTAIN = 0.99  # a posterior from which the earliest word is anchor enough
 
 
 class Stretch(NamedTuple):
@@ -48,8 +49,8 @@ def stretches(graph: WordGraph, scores: np.ndarray, posteriors: np.ndarray, n: i
         closers, limit = (
             anchor(closing) if closing < len(path) else (graph.target == len(graph.time) - 1, graph.time[-1])
         )
-        found = _best_strings(graph, first_arc, scores, forward, backward, openers, closers, limit, n)
-        yield Stretch(path[: opening + 1], path[closing + 1 :], *found)
+        hypotheses = _best_strings(graph, first_arc, scores, forward, backward, openers, closers, limit, n)
+        yield Stretch(path[: opening + 1], path[closing + 1 :], *hypotheses)
 
 
 def _anchors(posteriors: np.ndarray, spoken: np.ndarray) -> Iterator[int]:

@@ -16,6 +16,7 @@ from recognizer.front_end.projection import Layer, splice
 from recognizer.front_end.spectra import dct_matrix
 from recognizer.training.descent import Muon
 
+# To fit these again, train with `hub4 train --recipe broadcast`, and compare word error on a development set.
 SHAPES = ((5, 1), (3, 1), (3, 3), (3, 3), (3, 3), (3, 6), (3, 6))  # taps and step of each hidden layer
 REACH = sum(taps // 2 * step for taps, step in SHAPES)
 STRIDE = 3  # frames from one output to the next, in training
@@ -23,7 +24,7 @@ BOTTLENECK = 64
 _LEARNING_RATE, _DECAY = 4e-3, 0.15
 
 
-class Network(nn.Module):
+class TimeDelayNetwork(nn.Module):
     """Trained on log spectra. Its `layers` take cepstra, as many as there are bands."""
 
     def __init__(self, bands: int, width: int) -> None:
@@ -77,7 +78,7 @@ class Classifier(nn.Module):
 
     def __init__(self, bands: int, width: int, states: int) -> None:
         super().__init__()
-        self.network, self.output = Network(bands, width), nn.Linear(BOTTLENECK, states)
+        self.network, self.output = TimeDelayNetwork(bands, width), nn.Linear(BOTTLENECK, states)
 
     def forward(self, spectra: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
         logits = _mapped(self.network(spectra).flatten(0, 1), self.output)

@@ -41,7 +41,7 @@ class ContextSums(NamedTuple):
 
 
 def sum_rows(rows: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
-    """(size, columns) in float64."""
+    """(size, columns): the sum of the rows of each group, in float64."""
     return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (size, len(groups))) @ rows
 
 
@@ -73,25 +73,25 @@ def tie_states(sums: ContextSums, context: np.ndarray, silence: int, most_states
     answers = np.stack([position, lefts[position, left], rights[position, right]])
     floor = 0.01 * _variances(sums.moments.sum(0))
     phone_sets = _phone_sets(sum_rows(sums.moments, 3 * phone + state, 3 * size).reshape(size, 3, -1))
-    questions = [np.array([np.isin(range(4), chosen) for chosen in _POSITION_SETS]), phone_sets, phone_sets]
+    questions = [np.array([np.isin(range(4), positions) for positions in _POSITION_SETS]), phone_sets, phone_sets]
     table = np.arange(3 * size).reshape(size, 3, 1, 1, 1) + np.zeros(ContextSums.shape(size), np.int32)
     heap: list[tuple[float, int, int, np.ndarray, int, np.ndarray]] = []
     tie_breaks, roots = count(), list(range(3 * size))
 
     def consider(leaf: int, members: np.ndarray) -> None:
-        gain, side, chosen = _best_question(sums.moments[members], answers[:, members], questions, floor)
+        gain, side, question = _best_question(sums.moments[members], answers[:, members], questions, floor)
         if gain > 0:
-            heapq.heappush(heap, (-gain, next(tie_breaks), leaf, members, side, chosen))
+            heapq.heappush(heap, (-gain, next(tie_breaks), leaf, members, side, question))
 
     for leaf in range(3 * size):
         if context[leaf // 3] != silence:
             consider(leaf, np.flatnonzero(3 * phone + state == leaf))
     while heap and len(roots) < most_states:
-        *_, leaf, members, side, chosen = heapq.heappop(heap)
-        own = table[divmod(roots[leaf], 3)]
-        asked = chosen[[np.arange(4)[:, None, None], lefts[:, :, None], rights[:, None, :]][side]]
-        own[(own == leaf) & asked] = len(roots)
-        yes = chosen[answers[side, members]]
+        *_, leaf, members, side, question = heapq.heappop(heap)
+        leaves = table[divmod(roots[leaf], 3)]
+        asked = question[[np.arange(4)[:, None, None], lefts[:, :, None], rights[:, None, :]][side]]
+        leaves[(leaves == leaf) & asked] = len(roots)
+        yes = question[answers[side, members]]
         consider(len(roots), members[yes])
         consider(leaf, members[~yes])
         roots.append(roots[leaf])
@@ -122,8 +122,8 @@ def _best_question(
     total = moments.sum(0)
     yes = np.vstack(
         [
-            sets @ (np.equal.outer(range(sets.shape[1]), own) @ moments)
-            for sets, own in zip(questions, answers, strict=True)
+            sets @ (np.equal.outer(range(sets.shape[1]), side_answers) @ moments)
+            for sets, side_answers in zip(questions, answers, strict=True)
         ]
     )
     gains = _log_likelihood(yes, floor) + _log_likelihood(total - yes, floor) - _log_likelihood(total, floor)

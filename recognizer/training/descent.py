@@ -17,7 +17,7 @@ _QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 4  # takes each singular value
 
 
 class Muon(torch.optim.Optimizer):
-    """`lr` is on AdamW's scale."""
+    """The optimiser for weight matrices. `lr` is on AdamW's scale."""
 
     def __init__(self, matrices: Sequence[torch.Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})

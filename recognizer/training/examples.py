@@ -8,6 +8,7 @@ import torch
 
 from recognizer.front_end.spectra import dct_matrix
 
+# To fit the warps and masks again, train with `hub4 train --recipe broadcast`, and compare word error on new speakers.
 CHUNKS, CHUNK = 48, 162  # in a batch; labelled frames in a chunk
 _BENDS, _BEND = 4, 0.9  # half waves in a random warp of the frequency axis; bands that the first moves
 _TIME_MASKS, _LONGEST_MASK = 2, 12  # frames
@@ -26,10 +27,10 @@ def batches(
     to_spectra = dct_matrix(bands, bands).T
     while True:
         cepstra, targets = np.empty((CHUNKS, span, bands), np.float32), np.empty((CHUNKS, CHUNK), np.int64)
-        for row, chosen in enumerate(rng.choice(len(sizes), CHUNKS, p=sizes / sizes.sum())):
-            features, states = recordings[chosen]
+        for row, recording in enumerate(rng.choice(len(sizes), CHUNKS, p=sizes / sizes.sum())):
+            features, states = recordings[recording]
             tempo = math.exp(rng.uniform(-0.15, 0.35))
-            frames = (rng.integers(sizes[chosen]) + tempo * np.arange(span)).astype(int) % sizes[chosen]
+            frames = (rng.integers(sizes[recording]) + tempo * np.arange(span)).astype(int) % sizes[recording]
             cepstra[row], targets[row] = features[frames], states[frames[reach : span - reach]]
         tilt = np.geomspace(2.5, 0.5, 10)[:bands]
         cepstra[..., : len(tilt)] += rng.normal(0, tilt, (CHUNKS, 1, len(tilt)))

@@ -22,8 +22,9 @@ from torch import nn
 from recognizer.acoustics.estimation import gaussian_posteriors
 from recognizer.acoustics.mixtures import Mixtures, Scorer, coefficients_of, powers
 from recognizer.front_end.projection import Layer
-from recognizer.training.bottleneck import STRIDE, Network, adam
+from recognizer.training.bottleneck import STRIDE, TimeDelayNetwork, adam
 
+# To fit these again, train with `hub4 train --recipe broadcast`, and compare word error on a development set.
 _LAGS = {STRIDE - 1: 0.1, STRIDE: 0.6, STRIDE + 1: 0.3}  # frames between outputs, as the tempo varies, and their shares
 _RAREST = 0.65  # the weighted count of an arc
 _LEAK = 1e-4  # the probability of starting afresh, so that no path dies
@@ -43,12 +44,13 @@ class StateBigram(NamedTuple):
 
 
 def state_bigram(turns: Iterable[np.ndarray], states: int) -> StateBigram:
-    """From each turn's (frames,) states."""
+    """The bigram of the states, counted from each turn's (frames,) alignment."""
     counts, frames = csr_array((states, states)), np.ones(states)
-    for own in turns:
-        frames += np.bincount(own, minlength=states)
+    for alignment in turns:
+        frames += np.bincount(alignment, minlength=states)
         for lag, share in _LAGS.items():
-            counts += coo_array((np.full(len(own[lag:]), share), (own[:-lag], own[lag:])), counts.shape)
+            earlier, later = alignment[:-lag], alignment[lag:]
+            counts += coo_array((np.full(len(later), share), (earlier, later)), counts.shape)
     arcs = counts.multiply(counts > _RAREST).tocoo()
     probabilities = arcs.data / np.bincount(arcs.row, arcs.data)[arcs.row]
     return StateBigram(arcs.row, arcs.col, probabilities.astype(np.float32), (frames / frames.sum()).astype(np.float32))
@@ -65,8 +67,9 @@ class Paths:
     def posteriors(self, likelihoods: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Forward-backward over (steps, states, chunks) likelihoods, with the ln of each chunk's sum over paths."""
         alpha, total = torch.empty_like(likelihoods), likelihoods.new_zeros(likelihoods.shape[2])
-        for step, own in enumerate(likelihoods):
-            reached = own * (torch.addmm(_LEAK * self.prior, self._forward, alpha[step - 1]) if step else self.prior)
+        for step, step_likelihoods in enumerate(likelihoods):
+            predicted = torch.addmm(_LEAK * self.prior, self._forward, alpha[step - 1]) if step else self.prior
+            reached = step_likelihoods * predicted
             total += (scale := reached.sum(0)).log()
             torch.div(reached, scale, out=alpha[step])
         beta = torch.ones_like(likelihoods[0])
@@ -88,7 +91,13 @@ class Tandem(nn.Module):
     """The network, a fixed affine map, and the Gaussians. Calling it gives -F for each output."""
 
     def __init__(
-        self, network: Network, last: Layer, start: Mixtures, phones: np.ndarray, paths: Paths, device: torch.device
+        self,
+        network: TimeDelayNetwork,
+        last: Layer,
+        start: Mixtures,
+        phones: np.ndarray,
+        paths: Paths,
+        device: torch.device,
     ) -> None:
         """`start` has one stream, and `phones` is (states,)."""
         super().__init__()

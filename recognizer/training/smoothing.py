@@ -19,10 +19,10 @@ def smooth_weights(mixtures: Mixtures, frames: np.ndarray, phone_of_state: np.nd
     """For a model with one codebook. A state of `prior` frames is smoothed halfway."""
     weights = mixtures.weights.reshape(len(mixtures.weights), mixtures.states, -1).astype(float)
     for phone in np.unique(phone_of_state):
-        own, seen = weights[:, phone_of_state == phone], frames[phone_of_state == phone, None] + 1e-6
-        together = (seen * own).swapaxes(1, 2) @ own
+        states = phone_of_state == phone
+        trained, seen = weights[:, states], frames[states, None] + 1e-6  # (streams, states, gaussians); (states, 1)
+        together = (seen * trained).swapaxes(1, 2) @ trained
+        stand_ins = together / together.sum(2, keepdims=True)  # (streams, i, j): p(j | i)
         trust = seen / (seen + prior)
-        weights[:, phone_of_state == phone] = trust * own + (1 - trust) * own @ (
-            together / together.sum(2, keepdims=True)
-        )
+        weights[:, states] = trust * trained + (1 - trust) * trained @ stand_ins
     return replace(mixtures, weights=weights.reshape(len(weights), -1).astype(np.float32))

@@ -16,7 +16,10 @@ from lm.ngrams import END, NgramModel, Trie, advance
 from recognizer.words.lexicon import LONGEST, Lexicon, Pronunciations
 from scoring.kernels import kernel
 
-_ORDER, _ITERATIONS, _BEAM = 5, 4, 30
+# To fit these again, `learn` from nine tenths of a lexicon, and count the other words that `pronounce` gets right.
+_ORDER = 5  # of the graphones' n-gram
+_ITERATIONS = 4  # of Viterbi training
+_BEAM = 30  # readings kept after each letter
 
 
 def pronounce(graphones: NgramModel, words: Iterable[str]) -> Iterator[tuple[int, ...]]:
@@ -32,8 +35,8 @@ def pronounce(graphones: NgramModel, words: Iterable[str]) -> Iterator[tuple[int
         )
         steps = [*(readings[letter] for letter in spelt if letter in known), np.array([graphones.ids[END]])]
         bounds = np.cumsum([0, *map(len, steps)])
-        chosen = _read(graphones.trie, graphones.start_state, np.concatenate(steps), bounds, silent)
-        yield tuple(phone for graphone in chosen for phone in fields[graphone][1:])[:LONGEST]
+        reading = _read(graphones.trie, graphones.start_state, np.concatenate(steps), bounds, silent)
+        yield tuple(phone for graphone in reading for phone in fields[graphone][1:])[:LONGEST]
 
 
 @kernel
@@ -67,8 +70,8 @@ def learn(lexicon: Lexicon, phones: int) -> NgramModel:
     counts = _co_occurrences(letters, lengths, sounds, shape)
     for _ in range(_ITERATIONS):
         table = np.log((counts + 1e-3) / (counts + 1e-3).sum((1, 2), keepdims=True)).astype(np.float32)
-        chosen = _align(letters, lengths, sounds, table)
-        counts = np.bincount(chosen[chosen >= 0], minlength=table.size).reshape(shape)
+        alignments = _align(letters, lengths, sounds, table)
+        counts = np.bincount(alignments[alignments >= 0], minlength=table.size).reshape(shape)
     names = [
         ":".join(map(str, [ord(letter), *(phone - 1 for phone in pair if phone)]))
         for letter in alphabet
@@ -76,7 +79,7 @@ def learn(lexicon: Lexicon, phones: int) -> NgramModel:
     ]
     lines = (
         " ".join([names[i] for i in row[:length]])
-        for row, length in zip(chosen.tolist(), lengths, strict=True)
+        for row, length in zip(alignments.tolist(), lengths, strict=True)
         if row[0] >= 0
     )
     with tempfile.TemporaryDirectory() as folder:
@@ -103,7 +106,7 @@ def _co_occurrences(
 @kernel
 def _align(letters: np.ndarray, lengths: np.ndarray, sounds: Pronunciations, table: np.ndarray) -> np.ndarray:
     """Each letter's place in the flattened table, or -1 throughout a word with too many phones."""
-    chosen, size = np.full(letters.shape, -1, np.int32), table.shape[1]
+    alignments, size = np.full(letters.shape, -1, np.int32), table.shape[1]
     score = np.empty((letters.shape[1] + 1, sounds.phones.shape[1] + 1), np.float32)
     taken, place = np.zeros(score.shape, np.int64), np.zeros(score.shape, np.int64)
     for w in range(len(letters)):
@@ -116,7 +119,9 @@ def _align(letters: np.ndarray, lengths: np.ndarray, sounds: Pronunciations, tab
                 if score[i, j] + table[letters[w, i], first, second] > score[i + 1, j + n]:
                     score[i + 1, j + n] = score[i, j] + table[letters[w, i], first, second]
                     taken[i + 1, j + n], place[i + 1, j + n] = n, (letters[w, i] * size + first) * size + second
-        for i in range(lengths[w] * (score[lengths[w], count] > -np.inf), 0, -1):
-            chosen[w, i - 1] = place[i, count]
+        if score[lengths[w], count] == -np.inf:
+            continue
+        for i in range(lengths[w], 0, -1):
+            alignments[w, i - 1] = place[i, count]
             count -= taken[i, count]
-    return chosen
+    return alignments

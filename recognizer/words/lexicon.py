@@ -14,6 +14,7 @@ Variants = dict[tuple[int, ...], float]  # a word's pronunciations as phone numb
 Lexicon = dict[str, Variants]
 FILLER = -1  # the word of a pause or a noise, which the language model does not see
 LONGEST = 100  # phones in a word
+_MOST_FAULTS = 20  # that one message lists
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NUMBER = re.compile(r"-?[\d.,]*\d([eE][-+]?\d+)?")
 _STRESSED = re.compile(r"(A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]")
@@ -53,8 +54,8 @@ def entries(path: StrPath) -> Iterator[tuple[int, str, float, list[str]]]:
 
 def phones_in(path: StrPath) -> list[str]:
     """The phones that a lexicon uses, without the stress digits of CMU's vowels."""
-    found = {phone for *_, phones in entries(path) for phone in phones}
-    return sorted({phone[:-1] if _STRESSED.fullmatch(phone) else phone for phone in found})
+    used = {phone for *_, phones in entries(path) for phone in phones}
+    return sorted({phone[:-1] if _STRESSED.fullmatch(phone) else phone for phone in used})
 
 
 def read_lexicon(path: StrPath, phones: Sequence[str]) -> Lexicon:
@@ -74,13 +75,16 @@ def read_lexicon(path: StrPath, phones: Sequence[str]) -> Lexicon:
                 variants.setdefault(tuple([numbers[phone] for phone in spelt]), logprob)
         except KeyError as error:
             faults.append(str(InputError(f"the acoustic model has no phone {error}", path, line)))
+    if len(faults) > _MOST_FAULTS:
+        faults[_MOST_FAULTS:] = [f"and {len(faults) - _MOST_FAULTS} more"]
     if faults:
-        raise InputError("\n".join(faults[:20] + [f"and {len(faults) - 20} more"] * (len(faults) > 20)))
+        raise InputError("\n".join(faults))
     return lexicon
 
 
 def format_lexicon(lexicon: Lexicon, phones: Sequence[str]) -> str:
     def line(word: str, spoken: Sequence[int], logprob: float) -> str:
-        return " ".join([word, *[f"{math.exp(logprob):.3g}"] * (logprob < 0), *(phones[phone] for phone in spoken)])
+        probability = [f"{math.exp(logprob):.3g}"] if logprob < 0 else []
+        return " ".join([word, *probability, *(phones[phone] for phone in spoken)])
 
     return "".join(f"{line(word, *item)}\n" for word, variants in lexicon.items() for item in variants.items())

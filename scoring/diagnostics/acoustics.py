@@ -41,7 +41,7 @@ def decibels(power: ndarray) -> ndarray:
 
 
 def frames_of(start: float, end: float) -> slice:
-    """At least one."""
+    """The frames between two times in seconds, of which there is always at least one."""
     first = round(start * FRAME_RATE)
     return slice(first, max(round(end * FRAME_RATE), first + 1))
 
@@ -67,7 +67,7 @@ def mrate(envelope: ndarray | None, start: float, end: float) -> float | None:
     enrate = np.average(hertz[syllabic], weights=spectrum[syllabic] + 1e-30)
 
     smooth = gaussian_filter1d(amplitudes, _SMOOTHING, axis=0)
-    together = np.mean([one * other for one, other in combinations(np.sqrt(smooth[:, 1:].T), 2)], axis=0)
+    together = np.mean([lower * upper for lower, upper in combinations(np.sqrt(smooth[:, 1:].T), 2)], axis=0)
     peaks = [
         len(find_peaks(curve, prominence=_PROMINENCE * np.quantile(curve, 0.9), wlen=FRAME_RATE)[0])
         for curve in (smooth[:, 0], together)

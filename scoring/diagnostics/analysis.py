@@ -45,7 +45,7 @@ class Diagnosis:
 
     @property
     def word_total(self) -> Counts:
-        """With words paired by time."""
+        """The word errors when words are paired by time."""
         return _total(self.words)
 
     @property
@@ -91,5 +91,5 @@ def _empty(rows: list[WordRow]) -> dict[str, list[str]]:
     def is_empty(column: str) -> bool:
         return all(getattr(part, column, None) is None for row in rows for part in row)
 
-    found = {reason: list(filter(is_empty, columns)) for reason, columns in _NEEDS.items()}
-    return {reason: columns for reason, columns in found.items() if columns}
+    empty = {reason: list(filter(is_empty, columns)) for reason, columns in _NEEDS.items()}
+    return {reason: columns for reason, columns in empty.items() if columns}

@@ -21,16 +21,16 @@ class Confusions(NamedTuple):
     def commonest(self, limit: int) -> list[tuple[str, str, int, float]]:
         """The most frequent substitutions: what was said, what was heard, how often, and as what share of the row."""
         shares = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
-        found = [
+        substitutions = [
             (self.said[i], self.heard[j], int(self.counts[i, j]), float(shares[i, j]))
             for i, j in np.argwhere(self.counts[:-1, :-1])
             if self.said[i] != self.heard[j]
         ]
-        return sorted(found, key=lambda pair: -pair[2])[:limit]
+        return sorted(substitutions, key=lambda pair: -pair[2])[:limit]
 
 
 def _matrix(pairs: Counter[tuple[str, str]], said: Sequence[str], heard: Sequence[str]) -> Confusions:
-    return Confusions(said, heard, np.array([[pairs[one, other] for other in (*heard, "")] for one in (*said, "")]))
+    return Confusions(said, heard, np.array([[pairs[row, column] for column in (*heard, "")] for row in (*said, "")]))
 
 
 def phone_confusions(rows: Iterable[PhoneRow]) -> dict[str, Confusions]:
@@ -43,8 +43,8 @@ def phone_confusions(rows: Iterable[PhoneRow]) -> dict[str, Confusions]:
     for feature in ("manner", "place", "voicing"):
         value = {phone: getattr(how, feature) for phone, how in ARTICULATION.items()}
         pooled = Counter[tuple[str, str]]()
-        for (one, other), count in pairs.items():
-            pooled[value.get(one, ""), value.get(other, "")] += count
+        for (said_phone, heard_phone), count in pairs.items():
+            pooled[value.get(said_phone, ""), value.get(heard_phone, "")] += count
         names = list(dict.fromkeys(value.values()))
         matrices[feature] = _matrix(pooled, names, names)
     return matrices

@@ -37,10 +37,13 @@ def _flag(name: str, values: Sequence[Any], otherwise: str) -> Factor:
 
 def _flags(name: str, values: Sequence[str | None]) -> list[Factor]:
     common = [value for value, _ in Counter(filter(None, values)).most_common(_MOST_VALUES)]
-    return [_flag(f"{name} {one}", [value == one for value in values], f"{name} not {one}") for one in common]
+    return [
+        _flag(f"{name} {category}", [value == category for value in values], f"{name} not {category}")
+        for category in common
+    ]
 
 
-def own_factors(rows: Sequence[WordRow], words: Sequence[WordFacts]) -> list[Factor]:
+def word_factors(rows: Sequence[WordRow], words: Sequence[WordFacts]) -> list[Factor]:
     """What was so before any recogniser heard the words. `words` is one side of the rows."""
     turns, scores = [row.turn for row in rows], [row.score for row in rows]
     phones = [set((word.phones or "").split()) for word in words]
@@ -63,7 +66,10 @@ def own_factors(rows: Sequence[WordRow], words: Sequence[WordFacts]) -> list[Fac
         _flag("compound", [word.compound for word in words], "not a compound"),
         _flag("canonical form", [word.phones == word.canonical_phones for word in words], "not the canonical form"),
         *_flags("structure", [word.structure for word in words]),
-        *(_flag(f"has {name}", [name in own for own in phones], f"has no {name}") for name in ARTICULATION),
+        *(
+            _flag(f"has {name}", [name in word_phones for word_phones in phones], f"has no {name}")
+            for name in ARTICULATION
+        ),
         _number("words in the turn", [turn.turn_words for turn in turns]),
         _number("turn duration", [turn.turn_duration for turn in turns], " s"),
         _number("turn energy", [turn.turn_energy for turn in turns], " dB"),
@@ -118,8 +124,8 @@ def rates_by_band(rows: Sequence[WordRow]) -> dict[str, list[Band]]:
     """The fate of the reference's words in each band of a few factors. Bands with too few words are left out."""
     rows = [row for row in rows if row.ref]
     edits = np.array([row.score.error for row in rows])
-    factors = {factor.name: factor.values for factor in own_factors(rows, [row.ref for row in rows if row.ref])}
-    found = {}
+    factors = {factor.name: factor.values for factor in word_factors(rows, [row.ref for row in rows if row.ref])}
+    by_title = {}
     for name, (title, edges, names) in _BANDS.items():
         places = np.where(np.isnan(factors[name]), -1, np.searchsorted(edges, factors[name].round(6)))
         bands = [
@@ -127,5 +133,5 @@ def rates_by_band(rows: Sequence[WordRow]) -> dict[str, list[Band]]:
             for place, label in enumerate(names.split())
         ]
         if len(bands := [band for band in bands if band.counts.words >= _FEWEST]) > 1:
-            found[title] = bands
-    return dict(list(found.items())[:8])
+            by_title[title] = bands
+    return dict(list(by_title.items())[:8])

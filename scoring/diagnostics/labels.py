@@ -29,8 +29,8 @@ def condition_names(result: Result) -> list[str]:
 def headings(result: Result) -> dict[str, str]:
     """What the reference calls each label, where that says more than the label itself."""
     declared = {label.id.casefold(): " ".join(label.heading.replace("//", " ").split()) for label in result.labels}
-    found = {name: declared.get(name.casefold(), "") for name in result.by_label}
-    return {name: "" if heading.casefold() == name.casefold() else heading for name, heading in found.items()}
+    by_label = {name: declared.get(name.casefold(), "") for name in result.by_label}
+    return {name: "" if heading.casefold() == name.casefold() else heading for name, heading in by_label.items()}
 
 
 def sex_of(turn: Alignment) -> str | None:
@@ -39,5 +39,5 @@ def sex_of(turn: Alignment) -> str | None:
 
 def dialect_labels(result: Result) -> set[str]:
     """The labels, in folded case, of the categories whose titles speak of dialect, accent or region."""
-    chosen = {c.id for c in result.categories if re.search("dialect|accent|region", c.title, re.IGNORECASE)}
-    return {label.id.casefold() for label in result.labels if label.category in chosen}
+    categories = {c.id for c in result.categories if re.search("dialect|accent|region", c.title, re.IGNORECASE)}
+    return {label.id.casefold() for label in result.labels if label.category in categories}

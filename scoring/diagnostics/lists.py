@@ -65,8 +65,8 @@ def big_lists(
     speakers = _speaker_facts(result, turns, facts)
     word_rows: list[WordRow] = []
     phone_rows: list[PhoneRow] = []
-    for turn, own, envelope in zip(turns, facts, envelopes, strict=True):
-        rows = _turn_rows(turn, own, speakers[turn.turn.speaker], sources._replace(envelope=envelope))
+    for turn, turn_facts, envelope in zip(turns, facts, envelopes, strict=True):
+        rows = _turn_rows(turn, turn_facts, speakers[turn.turn.speaker], sources._replace(envelope=envelope))
         word_rows += rows[0]
         phone_rows += rows[1]
     return word_rows, phone_rows
@@ -106,13 +106,13 @@ def _with_loudness(turns: list[TurnFacts]) -> list[TurnFacts]:
 
 
 def _speaker_facts(result: Result, turns: Sequence[PairedTurn], facts: Sequence[TurnFacts]) -> dict[str, SpeakerFacts]:
-    def mean(own: list[TurnFacts], rate: str) -> float | None:
-        known = [(getattr(t, rate), t.turn_duration) for t in own if getattr(t, rate) is not None]
+    def mean(speaker_turns: list[TurnFacts], rate: str) -> float | None:
+        known = [(getattr(t, rate), t.turn_duration) for t in speaker_turns if getattr(t, rate) is not None]
         return statistics.fmean(*zip(*known, strict=True)) if known else None
 
     spoken: dict[str, list[TurnFacts]] = {}
-    for turn, own in zip(turns, facts, strict=True):
-        spoken.setdefault(turn.turn.speaker, []).append(own)
+    for turn, turn_facts in zip(turns, facts, strict=True):
+        spoken.setdefault(turn.turn.speaker, []).append(turn_facts)
     dialects = dialect_labels(result)
     return {
         name: SpeakerFacts(
@@ -121,10 +121,10 @@ def _speaker_facts(result: Result, turns: Sequence[PairedTurn], facts: Sequence[
             next(filter(None, map(sex_of, result.speakers[name])), None),
             result.by_speaker[name].rate,
             _difficulty(result.by_speaker[name].rate),
-            mean(own, "syllable_rate"),
-            mean(own, "mrate"),
+            mean(speaker_turns, "syllable_rate"),
+            mean(speaker_turns, "mrate"),
         )
-        for name, own in spoken.items()
+        for name, speaker_turns in spoken.items()
     }
 
 
@@ -141,22 +141,22 @@ def _stresses(phones: Sequence[Phone], variants: Sequence[Sequence[Phone]]) -> l
         return [mark or 0.0 if phone.text in VOWELS else None for phone, mark in zip(phones, marks, strict=True)]
     vowels = [phone.text for phone in phones if phone.text in VOWELS]
     listed = ([phone for phone in variant if phone.text in VOWELS] for variant in variants)
-    fitting = [found for found in listed if len(found) == len(vowels)]
-    closest = iter(min(fitting, key=lambda found: [phone.text for phone in found] != vowels, default=()))
+    fitting = [variant for variant in listed if len(variant) == len(vowels)]
+    closest = iter(min(fitting, key=lambda variant: [phone.text for phone in variant] != vowels, default=()))
     return [next(closest).stress if fitting and phone.text in VOWELS else None for phone in phones]
 
 
 def _side_facts(turn: PairedTurn, side: Side, sources: _Sources) -> tuple[list[WordFacts], list[PhoneFacts]]:
-    owned: list[list[Phone]] = [[] for _ in side.words]
+    phones_by_word: list[list[Phone]] = [[] for _ in side.words]
     for phone, owner in zip(side.phones, side.owners, strict=True):
-        owned[owner].append(phone)
+        phones_by_word[owner].append(phone)
     ends = [turn.turn.start or 0.0, *(word.end for word in side.words)]
     starts = [*(word.start for word in side.words), turn.turn.end or 0.0]
     words: list[WordFacts] = []
     phones: list[PhoneFacts] = []
-    for number, (word, own) in enumerate(zip(side.words, owned, strict=True)):
-        names, variants = tuple(phone.text for phone in own), sources.pronunciations(word.text.strip("()"))
-        stresses = _stresses(own, variants)
+    for number, (word, word_phones) in enumerate(zip(side.words, phones_by_word, strict=True)):
+        names, variants = tuple(phone.text for phone in word_phones), sources.pronunciations(word.text.strip("()"))
+        stresses = _stresses(word_phones, variants)
         marked = [stress for stress in stresses if stress is not None]
         words.append(
             WordFacts(
@@ -176,7 +176,7 @@ def _side_facts(turn: PairedTurn, side: Side, sources: _Sources) -> tuple[list[W
                 statistics.fmean(sources.phone_shares[name] for name in names) if names else None,
             )
         )
-        phones += _phone_facts(own, stresses, sources)
+        phones += _phone_facts(word_phones, stresses, sources)
     return words, phones
 
 
@@ -227,10 +227,11 @@ def _turn_rows(
         phones.append((owner, said, heard, scores[owner][-1]))
 
     words = []
-    for number, ((_, i, j), edits, own) in enumerate(zip(turn.words, _edits_around(turn.words), scores, strict=True)):
+    steps = zip(turn.words, _edits_around(turn.words), scores, strict=True)
+    for number, ((_, i, j), edits, phone_scores) in enumerate(steps):
         ref, hyp, timed = _at(said_words, i), _at(heard_words, j), _at(turn.heard.words, j)
         side, place = (heard_words, j or 0) if i is None else (said_words, i)
-        right, substituted, deleted, inserted = map([score.error for score in own].count, "CSDI")
+        right, substituted, deleted, inserted = map([score.error for score in phone_scores].count, "CSDI")
         score = WordScore(
             number + 1,
             *edits,
@@ -239,11 +240,11 @@ def _turn_rows(
             *_stress_of(_at(side, place - 1)),
             *_stress_of(_at(side, place + 1)),
             right,
-            len(own) - right,
+            len(phone_scores) - right,
             substituted,
             deleted,
             inserted,
-            sum(score.feature_distance for score in own),
+            sum(score.feature_distance for score in phone_scores),
         )
         words.append(WordRow(facts, speaker, ref, hyp, score))
     return words, [PhoneRow(words[owner], *rest) for owner, *rest in phones]  # type: ignore[arg-type]

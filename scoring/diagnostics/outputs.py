@@ -74,14 +74,14 @@ def write_files(folder: StrPath, diagnosis: Diagnosis) -> None:
 def as_json(diagnosis: Diagnosis) -> dict[str, Any]:
     """All but the lists and the matrices. Rates are fractions."""
 
-    def counts(found: Counts) -> dict[str, Any]:
-        return {"rate": found.rate} | {name: n for name, n in asdict(found).items() if "turns" not in name}
+    def counts(total: Counts) -> dict[str, Any]:
+        return {"rate": total.rate} | {name: n for name, n in asdict(total).items() if "turns" not in name}
 
-    def node(found: Node) -> dict[str, Any]:
-        return found._asdict() | {"branches": list(map(node, found.branches))}
+    def node(branch: Node) -> dict[str, Any]:
+        return branch._asdict() | {"branches": list(map(node, branch.branches))}
 
-    def tree(found: Tree) -> dict[str, Any]:
-        return found._asdict() | {"root": found.root and node(found.root), "factors": dict(found.factors)}
+    def tree(grown: Tree) -> dict[str, Any]:
+        return grown._asdict() | {"root": grown.root and node(grown.root), "factors": dict(grown.factors)}
 
     return {
         "version": JSON_VERSION,

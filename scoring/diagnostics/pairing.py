@@ -61,7 +61,7 @@ class Timeline(Generic[Unit]):
         self._units: dict[Channel, list[Unit]] = {}
         for unit in sorted(units, key=_middle):
             self._units.setdefault((unit.recording.casefold(), unit.channel.casefold()), []).append(unit)
-        self._middles = {channel: list(map(_middle, found)) for channel, found in self._units.items()}
+        self._middles = {channel: list(map(_middle, ordered)) for channel, ordered in self._units.items()}
         self._find = channel_finder(self._units)
 
     def between(self, channel: Channel, start: float, end: float) -> list[Unit]:
@@ -74,17 +74,17 @@ def _middle(unit: Word | Phone) -> float:
     return unit.start + unit.duration / 2 + 1e-6  # so that rounding cannot move one that lies on an edge
 
 
-def _gap(one: Word | Phone, other: Word | Phone) -> float:
-    """Negative if they overlap."""
-    return round(max(one.start, other.start) - min(one.end, other.end), 6)
+def _gap(first: Word | Phone, second: Word | Phone) -> float:
+    """The seconds between two units, which are negative if they overlap."""
+    return round(max(first.start, second.start) - min(first.end, second.end), 6)
 
 
 def _steps(edits: str, said: Iterable[object], heard: Iterable[object]) -> list[Step]:
     """Number the two sides of an alignment, where a side that has no unit at a step is false."""
     steps, i, j = [], 0, 0
-    for edit, one, other in zip(edits, said, heard, strict=True):
-        steps.append(Step(edit, i if one else None, j if other else None))
-        i, j = i + bool(one), j + bool(other)
+    for edit, said_unit, heard_unit in zip(edits, said, heard, strict=True):
+        steps.append(Step(edit, i if said_unit else None, j if heard_unit else None))
+        i, j = i + bool(said_unit), j + bool(heard_unit)
     return steps
 
 
@@ -105,8 +105,10 @@ def _by_time(pairs: Sequence[Sides], anchors: Sequence[list[tuple[int, int]]]) -
     for edges in bounds:
         steps = []
         for (i, j), (k, m) in pairwise(edges):
-            for edit, one, other in next(filled) if k - i > 1 or m - j > 1 else ():
-                steps.append(Step(edit, None if one is None else i + 1 + one, None if other is None else j + 1 + other))
+            for edit, in_said, in_heard in next(filled) if k - i > 1 or m - j > 1 else ():
+                said_place = None if in_said is None else i + 1 + in_said
+                heard_place = None if in_heard is None else j + 1 + in_heard
+                steps.append(Step(edit, said_place, heard_place))
             steps.append(Step("C", k, m))
         turns.append(steps[:-1])
     return turns
@@ -137,34 +139,38 @@ def _timed(turn: Alignment, match: Alignment) -> list[Word]:
 
 def _side(channel: Channel, words: list[Word], compounds: Timeline[Word], phones: Timeline[Phone]) -> Side:
     ends = [min(word.end, following.start) for word, following in pairwise(words)] + [word.end for word in words[-1:]]
-    owned = [phones.between(channel, word.start, end) for word, end in zip(words, ends, strict=True)]
-    for (word, own), (following, next_own) in pairwise(zip(words, owned, strict=True)):  # `i'm` scored as `i am`
-        if not own and len(next_own) > 1 and _gap(word, next_own[0]) < 0:
-            own.append(next_own.pop(0))
-        elif not next_own and len(own) > 1 and _gap(following, own[-1]) < 0:
-            next_own.append(own.pop())
+    phones_by_word = [phones.between(channel, word.start, end) for word, end in zip(words, ends, strict=True)]
+    # The halves of a word that is scored as two, as `i'm` is, each get a phone.
+    for (word, word_phones), (following, next_phones) in pairwise(zip(words, phones_by_word, strict=True)):
+        if not word_phones and len(next_phones) > 1 and _gap(word, next_phones[0]) < 0:
+            word_phones.append(next_phones.pop(0))
+        elif not next_phones and len(word_phones) > 1 and _gap(following, word_phones[-1]) < 0:
+            next_phones.append(word_phones.pop())
     compound = []
     for word in words:
         near = compounds.between(channel, word.start - 2, word.end + 2)
         compound.append(any(whole.start <= _middle(word) < whole.end for whole in near))
-    owners = [number for number, own in enumerate(owned) for _ in own]
-    return Side(words, compound, [phone for own in owned for phone in own], owners)
+    owners = [number for number, word_phones in enumerate(phones_by_word) for _ in word_phones]
+    return Side(words, compound, [phone for word_phones in phones_by_word for phone in word_phones], owners)
 
 
 def _sides(turns: Sequence[Alignment], words: Sequence[list[Word]], times: Times) -> list[Side]:
     compounds = Timeline(word for word in times.words if {"-", "_"} & set(word.text.strip("()-_")))
     phones = Timeline(times.phones)
-    return [_side((t.recording, t.channel), own, compounds, phones) for t, own in zip(turns, words, strict=True)]
+    return [
+        _side((t.recording, t.channel), turn_words, compounds, phones)
+        for t, turn_words in zip(turns, words, strict=True)
+    ]
 
 
 def pair_turns(turns: Sequence[Alignment], reference: Times, hypothesis: Times, glm: Glm | None) -> list[PairedTurn]:
     """Pair again, by time, the turns of an STM scored against a CTM, but for those whose words have no times."""
     mapper = Mapper(glm, ("ctm", "hyp"))
     timeline = Timeline(new for word in reference.words for new in mapper.word(word))
-    found = [(t, timeline.between((t.recording, t.channel), t.start or 0, t.end or 0)) for t in turns]
-    found = [(turn, timed) for turn, timed in found if timed or not any(turn.reference)]
-    turns = [turn for turn, _ in found]
-    texts = [Pair([Word("", "", 0, 0, text) for text in turn.reference if text], timed) for turn, timed in found]
+    timed_turns = [(t, timeline.between((t.recording, t.channel), t.start or 0, t.end or 0)) for t in turns]
+    timed_turns = [(turn, timed) for turn, timed in timed_turns if timed or not any(turn.reference)]
+    turns = [turn for turn, _ in timed_turns]
+    texts = [Pair([Word("", "", 0, 0, text) for text in turn.reference if text], timed) for turn, timed in timed_turns]
     said = list(map(_timed, turns, align(texts, Rules()))) if texts else []
     heard = [
         [word._replace(text=text) for word, text in zip(t.hypothesis_words or (), t.hypothesis, strict=True) if word]

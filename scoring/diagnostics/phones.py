@@ -1,5 +1,6 @@
 """The common phone set, CMU's 39 of ARPAbet, with each phone's articulation; and a word's syllables."""
 
+import operator
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -55,7 +56,7 @@ def distance(said: str | None, heard: str | None) -> int:
     """In how many of the five features two phones differ. A deleted or inserted phone differs in all."""
     if said is None or heard is None:
         return len(Articulation._fields)
-    return sum(one != other for one, other in zip(ARTICULATION[said], ARTICULATION[heard], strict=True))
+    return sum(map(operator.ne, ARTICULATION[said], ARTICULATION[heard]))
 
 
 def syllables(phones: Sequence[str]) -> list[Sequence[str]]:
@@ -69,8 +70,8 @@ def syllables(phones: Sequence[str]) -> list[Sequence[str]]:
 
 
 def structure(phones: Sequence[str]) -> str:
-    """Such as `CV.CVC`."""
-    return ".".join("".join("CV"[phone in VOWELS] for phone in syllable) for syllable in syllables(phones))
+    """The consonants and vowels of each syllable, such as `CV.CVC`."""
+    return ".".join("".join("V" if phone in VOWELS else "C" for phone in syllable) for syllable in syllables(phones))
 
 
 def syllable_parts(phones: Sequence[str]) -> list[str]:

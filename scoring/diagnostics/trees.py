@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoring.diagnostics.factors import Factor, outcome_factors, own_factors
+from scoring.diagnostics.factors import Factor, outcome_factors, word_factors
 from scoring.diagnostics.rows import WordRow
 
 QUESTIONS = {  # the edit to find, and the edits among which to find it
@@ -57,7 +57,7 @@ def _grow(question: str, rows: Sequence[WordRow], with_outcomes: bool) -> Tree:
     if min(truth.sum(), (~truth).sum()) < _SMALLEST_LEAF:
         return Tree(question, target)
     # A factor that one of the two kinds cannot have would give the answer away: an insertion has no reference word.
-    factors = own_factors(rows, [word for row in rows if (word := row.hyp if "I" in among else row.ref)])
+    factors = word_factors(rows, [word for row in rows if (word := row.hyp if "I" in among else row.ref)])
     factors += outcome_factors(rows, timing=(target, among) == ("S", "CSD")) if with_outcomes else []
     factors = [factor for factor in factors if not np.isnan(factor.values).all()]
     columns = [np.nan_to_num(factor.values, nan=np.nanmedian(factor.values)).round(6) for factor in factors]

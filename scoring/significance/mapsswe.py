@@ -54,7 +54,7 @@ def _segments(first: str, second: str) -> Iterator[Segment]:
 
 def segments(first: Result, second: Result) -> list[Segment]:
     """The segments in which either system errs."""
-    return [segment for one, other in paired_edits(first, second) for segment in _segments(one, other)]
+    return [segment for edits in paired_edits(first, second) for segment in _segments(*edits)]
 
 
 def mapsswe(first: Result, second: Result, label: str | None = None) -> Outcome:

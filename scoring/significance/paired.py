@@ -15,8 +15,8 @@ def _speaker_differences(first: Result, second: Result) -> tuple[list[float], in
     """In percentage points, the worse system's rate less the other's; and 1 if that is the first system, else -1."""
     paired_edits(first, second)
     rates = [(counts.rate or 0, second.by_speaker[name].rate or 0) for name, counts in first.by_speaker.items()]
-    worse = 1 if sum(one for one, _ in rates) > sum(other for _, other in rates) else -1
-    return [worse * (100 * one - 100 * other) for one, other in rates], worse
+    worse = 1 if sum(first_rate for first_rate, _ in rates) > sum(second_rate for _, second_rate in rates) else -1
+    return [worse * (100 * first_rate - 100 * second_rate) for first_rate, second_rate in rates], worse
 
 
 def sign_test(first: Result, second: Result) -> Outcome:
@@ -43,7 +43,10 @@ def wilcoxon(first: Result, second: Result) -> Outcome:
 
 def mcnemar(first: Result, second: Result) -> Outcome:
     """The exact test on the turns that only one system has wholly right. The statistic is the smaller number."""
-    wrong = [(bool(one.strip("C")), bool(other.strip("C"))) for one, other in paired_edits(first, second)]
+    wrong = [
+        (bool(first_edits.strip("C")), bool(second_edits.strip("C")))
+        for first_edits, second_edits in paired_edits(first, second)
+    ]
     only_first, only_second = wrong.count((True, False)), wrong.count((False, True))
     p = binomial_p(only_first, only_second)
     return Outcome(min(only_first, only_second), p, only_first + only_second, sign_of(only_first - only_second))

@@ -10,6 +10,7 @@ from segmenter.features.harmonics import best_comb, harmonic_ripple
 from segmenter.features.windows import TINY, band_sums, centred_spectra
 from segmenter.segments import STEP
 
+# A model is trained on what the numbers in this module give. `cues.py` says how to fit them again.
 WINDOW = 640  # samples
 PER_STEP = 5  # frames
 MELS = 32

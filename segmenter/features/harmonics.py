@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 from recognizer.audio import RATE
 from segmenter.features.windows import TINY, ripple_of
 
+# A model is trained on what the numbers in this module give. `cues.py` says how to fit them again.
 _PITCHES = np.geomspace(65, 420, 80)  # Hz
 HIGHEST = 3200  # Hz
 _ENVELOPE_CEPSTRA = 24  # finer features of the spectrum are harmonics, not formants

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from segmenter.features.windows import band_sums, centred_spectra, excerpt, ripple_of, steps_at_a_time
 from segmenter.segments import STEP
 
+# A model is trained on what the numbers in this module give. `cues.py` says how to fit them again.
 WINDOW = 1600  # samples, so bins are 10 Hz apart
 _BINS = 368
 _ENVELOPE_CEPSTRA = 48

@@ -25,15 +25,15 @@ class Voices(NamedTuple):
 
     def of_speaker(self, steps: slice, telephone: bool) -> np.ndarray:
         """(loud frames, features): the pitch, and 19 cepstra or 14 of the telephone band."""
-        own = slice(PER_STEP * steps.start, PER_STEP * steps.stop)
-        cepstra = _cepstra(self.mels[own, _TELEPHONE_MELS], 14) if telephone else _cepstra(self.mels[own], 19)
-        return np.column_stack([self.pitch[own], cepstra])[self.loud[own]]
+        frames = slice(PER_STEP * steps.start, PER_STEP * steps.stop)
+        cepstra = _cepstra(self.mels[frames, _TELEPHONE_MELS], 14) if telephone else _cepstra(self.mels[frames], 19)
+        return np.column_stack([self.pitch[frames], cepstra])[self.loud[frames]]
 
     def of_sex(self, steps: np.ndarray, telephone: bool) -> tuple[np.ndarray, np.ndarray]:
         """The pitch (voiced frames, 1), and (voiced frames, 14) cepstra less their mean. `steps` is a mask."""
-        own = self.voiced & steps.repeat(PER_STEP)
-        cepstra = _cepstra(self.mels[own, _TELEPHONE_MELS if telephone else _FORMANT_MELS], 14)
-        return self.pitch[own, None], cepstra - cepstra.sum(0) / max(len(cepstra), 1)
+        frames = self.voiced & steps.repeat(PER_STEP)
+        cepstra = _cepstra(self.mels[frames, _TELEPHONE_MELS if telephone else _FORMANT_MELS], 14)
+        return self.pitch[frames, None], cepstra - cepstra.sum(0) / max(len(cepstra), 1)
 
 
 def voice_features(samples: torch.Tensor, frames: Frames) -> Voices:

@@ -15,6 +15,7 @@ from scipy import linalg
 
 from recognizer.acoustics.mixtures import Mixtures
 
+# To fit these again, train with `hub4 run segmenter`, and compare frame error by `hub4 segment --reference`.
 _RIDGE = 0.1  # added to the within-state covariance
 _JITTER = 0.2  # noise added to the features, so that no decision rests on a small difference between two of them
 _BATCH = 1024
@@ -26,9 +27,9 @@ def linear_discriminants(features: torch.Tensor, states: torch.Tensor, width: in
     total = sum(batch.double().T @ batch.double() for batch in features.split(16 * _BATCH))
     between = torch.zeros(features.shape[1], features.shape[1], dtype=torch.float64)
     for state in states.unique():
-        own = features[states == state]
-        mean = own.mean(0).double()
-        between += len(own) * torch.outer(mean, mean)
+        state_features = features[states == state]
+        mean = state_features.mean(0).double()
+        between += len(state_features) * torch.outer(mean, mean)
     within = (total - between) / len(features) + _RIDGE * torch.eye(len(between))
     _, directions = linalg.eigh(between.numpy(), within.numpy())
     return torch.from_numpy(directions).flip(1)[:, :width].float()
@@ -62,11 +63,11 @@ def maximise_mutual_information(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATES, total_steps=updates, pct_start=0.1)
     generator = torch.Generator().manual_seed(seed)
     for _ in range(updates):
-        chosen = torch.randint(len(features), (_BATCH,), generator=generator)
-        jittered = features[chosen] + _JITTER * torch.randn(_BATCH, features.shape[1], generator=generator)
+        batch = torch.randint(len(features), (_BATCH,), generator=generator)
+        jittered = features[batch] + _JITTER * torch.randn(_BATCH, features.shape[1], generator=generator)
         scores = state_scores(jittered @ projection, *parameters)
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(scores + priors, states[chosen]).backward()
+        torch.nn.functional.cross_entropy(scores + priors, states[batch]).backward()
         optimiser.step()
         schedule.step()
     return projection.detach(), replace(

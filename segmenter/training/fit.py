@@ -18,6 +18,7 @@ from segmenter.sex import SexModel, sex_state
 from segmenter.stream import whole_steps
 from segmenter.training.discriminant import linear_discriminants, maximise_mutual_information
 
+# To fit the first four again, train with `hub4 run segmenter`, and compare by `hub4 segment --reference --turns`.
 _ITERATIONS = 3  # of EM after each split
 _VARIANCE_FLOOR = 0.03  # of the overall variance
 _PITCH_GAUSSIANS, _CEPSTRA_GAUSSIANS = 4, 32
@@ -45,7 +46,7 @@ def examples_of(show: Show, kind: Features) -> Examples:
 
 def joined(parts: Iterable[Examples]) -> Examples:
     features, states, voices = zip(*parts, strict=True)
-    return Examples(np.concatenate(features), np.concatenate(states), [voice for own in voices for voice in own])
+    return Examples(np.concatenate(features), np.concatenate(states), [voice for part in voices for voice in part])
 
 
 def seconds_by_kind(examples: Examples) -> dict[str, float]:

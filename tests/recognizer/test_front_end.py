@@ -6,7 +6,7 @@ from scipy.linalg import solve_toeplitz
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.projection import Layer, project
 from recognizer.front_end.spectra import dct_matrix, power_spectra
-from recognizer.training.bottleneck import REACH, Network
+from recognizer.training.bottleneck import REACH, TimeDelayNetwork
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_a_linear_projection_sees_the_neighbouring_frames():
 def test_the_stored_layers_compute_what_the_network_was_trained_on(monkeypatch):
     monkeypatch.setattr("recognizer.training.bottleneck.fast_type", lambda _: torch.float32)
     torch.manual_seed(0)
-    network, cepstra = Network(8, 16), torch.randn(2 * REACH + 31, 8)
+    network, cepstra = TimeDelayNetwork(8, 16), torch.randn(2 * REACH + 31, 8)
     for _ in range(30):
         network(2 * torch.randn(2, 2 * REACH + 31, 8) + 1)
     with torch.no_grad():

@@ -8,7 +8,7 @@ from recognizer.acoustics.mixtures import coefficients_of, powers
 from recognizer.devices import CPU
 from recognizer.front_end.projection import Layer
 from recognizer.training import mmi
-from recognizer.training.bottleneck import BOTTLENECK, REACH, Network
+from recognizer.training.bottleneck import BOTTLENECK, REACH, TimeDelayNetwork
 from recognizer.training.descent import orthogonalised
 from recognizer.training.examples import CHUNK, CHUNKS, batches
 from tests.recognizer.toy import random_mixtures
@@ -43,7 +43,7 @@ def test_the_gradient_of_mmi_is_the_slope_of_its_objective(monkeypatch):
     turns, start = random_turns(rng, 4), random_mixtures(rng, [2] * 4, [0, 1, 2, 3], 1)
     last = Layer(rng.standard_normal((BOTTLENECK, start.means.shape[2]), np.float32), np.float32(0))
     paths, phones = mmi.Paths(mmi.state_bigram(turns, 4), CPU), np.array([0, 0, 1, 1])
-    tandem = mmi.Tandem(Network(8, 8), last, start, phones, paths, CPU)
+    tandem = mmi.Tandem(TimeDelayNetwork(8, 8), last, start, phones, paths, CPU)
     spectra, states = torch.randn(3, 60 + 2 * REACH, 8), torch.tensor(np.stack([own[:60] for own in turns]))
     tandem(spectra, states).backward()
     learnt = [*tandem.moves, tandem.network.bottleneck.weight]
