@@ -7,7 +7,7 @@ import re
 import secrets
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,17 +28,20 @@ class InputError(ValueError):
         super().__init__(f"{place}: {cause}" if place else cause)
 
 
-def decoded(stream: BinaryIO, path: StrPath, size: int, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def decoded(
+    stream: BinaryIO, path: StrPath, size: int, encoding: str = "utf-8", any_bytes: bool = False
+) -> Iterator[tuple[int, str]]:
     """Blocks of `size` characters, each with the number of the line that it begins in. Closes the stream.
 
     A byte-order mark is dropped and every line ending becomes a newline. Binary data is refused in its first block.
+    With `any_bytes`, a byte that is not in the encoding becomes a lone surrogate, in place of an error.
     """
     line, name = 1, encoding.upper()
     with io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding, "surrogateescape") as text:
         while block := text.read(size):
             bad, cause = block.find("\0"), f"not {name} text: it has a NUL byte; save the file as plain {name}"
             try:
-                block.encode()
+                block.encode("utf-8", "surrogateescape" if any_bytes else "strict")
             except UnicodeEncodeError as error:
                 bad, cause = error.start, f"not {name} text; save the file as {name}"
             if bad >= 0:
@@ -47,10 +50,10 @@ def decoded(stream: BinaryIO, path: StrPath, size: int, encoding: str = "utf-8")
             line += block.count("\n")
 
 
-def read_stream(stream: BinaryIO, path: StrPath, encoding: str = "utf-8") -> str:
+def read_stream(stream: BinaryIO, path: StrPath, encoding: str = "utf-8", any_bytes: bool = False) -> str:
     """All of `decoded`, within the limits on a text and on a line."""
     blocks, size, unfinished = [], 0, 0
-    for line, block in decoded(stream, path, _BLOCK, encoding):
+    for line, block in decoded(stream, path, _BLOCK, encoding, any_bytes):
         unfinished += len(block.partition("\n")[0])
         if unfinished > LONGEST_LINE:
             raise InputError(f"this line is past the limit of {LONGEST_LINE:,} characters", path, line)
@@ -62,11 +65,11 @@ def read_stream(stream: BinaryIO, path: StrPath, encoding: str = "utf-8") -> str
     return "".join(blocks)
 
 
-def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+def read_text(path: StrPath, encoding: str = "utf-8", any_bytes: bool = False) -> str:
     """The text of a file, less its byte-order mark and with every line ending as a newline."""
     with Path(path).open("rb") as file:
         _check_size(os.fstat(file.fileno()).st_size, path)
-        return read_stream(file, path, encoding)
+        return read_stream(file, path, encoding, any_bytes)
 
 
 def _check_size(size: int, path: StrPath) -> None:
@@ -119,17 +122,28 @@ def replacing(path: StrPath) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_text(path: StrPath, text: str, encoding: str = "utf-8") -> None:
+def encoded(text: str, encoding: str = "utf-8", any_bytes: bool = False) -> bytes:
+    """The bytes of a text, with `?` for what the encoding lacks. With `any_bytes`, stray bytes stay as they were."""
+    if any_bytes:
+        with suppress(UnicodeEncodeError):
+            return text.encode(encoding, "surrogateescape")
+    return text.encode(encoding, "replace")
+
+
+def write_text(path: StrPath, text: str, encoding: str = "utf-8", any_bytes: bool = False) -> None:
     """Write text, whole or not at all."""
     with replacing(path) as scratch:
-        scratch.write_bytes(text.encode(encoding, "replace"))
+        scratch.write_bytes(encoded(text, encoding, any_bytes))
 
 
-def print_text(text: str, encoding: str = "utf-8") -> None:
+def print_text(text: str, encoding: str = "utf-8", any_bytes: bool = False) -> None:
     """Print the bytes that a file would get, whatever the locale. A reader that stops early is no error."""
+    if not hasattr(sys.stdout, "buffer"):  # a notebook, or `redirect_stdout`, takes only text
+        sys.stdout.write(encoded(text, encoding).decode(encoding))
+        return
     sys.stdout.flush()
     try:
-        sys.stdout.buffer.write(text.encode(encoding, "replace"))
+        sys.stdout.buffer.write(encoded(text, encoding, any_bytes))
         sys.stdout.buffer.flush()
     except BrokenPipeError:  # `| grep -m 2 Avg` has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -182,7 +182,7 @@ def best_path(
 
     entries = [rules.entry("" if number == _START else token) for token, number in vocabulary.items()]
     numbers = {key: number for number, key in enumerate(dict.fromkeys([*_NULL_KEYS, *(e.key for e in entries)]))}
-    letters = np.frombuffer(bytearray("".join(numbers).encode("utf-32-le")), np.uint32)
+    letters = np.frombuffer(bytearray("".join(numbers).encode("utf-32-le", "surrogatepass")), np.uint32)
     spelling = kernel.Spelling(letters, np.cumsum([0, *map(len, numbers)]))
     ref, hyp = (
         _nodes(side, entries, [numbers[null if e.shown == NULL else e.key] for e in entries], rules, null_miss)

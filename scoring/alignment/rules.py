@@ -9,7 +9,15 @@ from scoring.formats.marks import is_optional, retag, untag
 from scoring.spelling import caseless, plain
 
 Characters = Literal["all", "non-ascii"]
-_LATIN_1 = {code: chr(code).lower() for code in range(0xC0, 0xDF)}
+
+
+def ascii_lower(text: str) -> str:
+    """Only A to Z change, as in NIST's tools."""
+    return text.encode("utf-8", "surrogatepass").lower().decode("utf-8", "surrogatepass")
+
+
+def ascii_upper(text: str) -> str:
+    return text.encode("utf-8", "surrogatepass").upper().decode("utf-8", "surrogatepass")
 
 
 class Entry(NamedTuple):
@@ -31,20 +39,21 @@ class Rules:
     drop_hyphens: bool = False  # [-c DH]
     by_time: bool = False  # [-T] costs come from the words' times
     unit_costs: bool = False  # every error costs 1, as in Levenshtein's distance, in place of NIST's 4, 3 and 3
-    language: str | None = ""  # [-e] None folds the case of Western European letters only, and shows only a-z folded
+    language: str | None = ""  # [-e] None: only a to z have another case
+    literal: bool = False  # as in sclite, a curly apostrophe or a decomposed accent makes another word
 
     def lower(self, text: str) -> str:
         if self.case_sensitive:
             return text
         if self.language is None:
-            return text.encode().lower().decode()
+            return ascii_lower(text)
         return (text.replace("I", "\u0131").replace("İ", "i") if "turkish" in self.language else text).lower()
 
     def upper(self, text: str) -> str:
         if self.case_sensitive:
             return text
         if self.language is None:
-            return text.encode().upper().decode()
+            return ascii_upper(text)
         return (text.replace("i", "İ") if "turkish" in self.language else text).upper()
 
     def entry(self, token: str) -> Entry:
@@ -56,10 +65,8 @@ class Rules:
         optional = self.optional and is_optional(shown)
         key = shown[1:-1] if optional else shown
         fragment = self.fragments and (shown.startswith("-") or key.endswith("-"))  # to sclite, `(-ing)` is none
-        if not key.isascii():
-            key = plain(key)
-            if not self.case_sensitive:
-                key = key.translate(_LATIN_1) if self.language is None else caseless(key)
+        if not key.isascii() and not self.literal:
+            key = plain(key) if self.case_sensitive else caseless(key)
         return Entry(shown, key, optional, fragment)
 
     def split(self, token: str) -> list[str]:

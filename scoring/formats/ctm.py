@@ -8,15 +8,18 @@ show1 1 12.71 0.20 its
 show1 1 * * <ALT_END>
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from sys import intern
 from typing import NamedTuple
 
 from scoring.files import InputError, StrPath, read_text, write_text
-from scoring.formats.fields import LATEST_TIME, decimal, line_of, number, rows, seconds, wrong_layout
+from scoring.formats.fields import LATEST_TIME, decimal, line_of, number, rows, seconds, warn, wrong_layout
 
 BEGIN, NEXT, END = "<ALT_BEGIN>", "<ALT>", "<ALT_END>"
 _LAYOUT = "recording channel start duration word [confidence]"
+_TIMES = re.compile(r"[\d.]+ -?[\d.]+")
+_ROUNDING = -0.025  # seconds; NIST's own references have durations of -0.01 and -0.02
 _TYPES = frozenset(["lex", "frag", "fp", "un-lex", "for-lex", "non-lex", "misc", "noscore"])
 
 
@@ -57,9 +60,10 @@ def _word(fields: list[str], path: StrPath | None, line: int) -> Word:
     confidence = None
     if len(fields) > 5 and fields[5].upper() not in ("NA", "<NA>"):
         confidence = number(fields[5], "confidence", path, line)
-    start, duration = seconds(fields[2], "start time", path, line), number(fields[3], "duration", path, line)
-    if not -0.025 <= duration <= LATEST_TIME:  # NIST's own references have durations of -0.01 and -0.02
-        seconds(fields[3], "duration", path, line)  # says what is wrong with it
+    start, duration = number(fields[2], "start time", path, line), number(fields[3], "duration", path, line)
+    if abs(start) > LATEST_TIME or abs(duration) > LATEST_TIME:  # one of these says what is wrong
+        seconds(fields[2], "start time", path, line)
+        seconds(fields[3], "duration", path, line)
     return Word(intern(fields[0]), fields[1], start, duration, intern(fields[4]), confidence)
 
 
@@ -88,15 +92,27 @@ def _branches(lines: Iterator[tuple[int, list[str]]], path: StrPath | None, open
 
 
 def numbered_words(text: str, path: StrPath | None = None) -> Iterator[tuple[int, Word]]:
-    """Each word with the number of its line."""
+    """Each word with the number of its line. Recognisers write lines with no word, which are left out."""
     lines = rows(text)
+    wordless, negative, any_word = [], [], False
     for line, fields in lines:
-        if (marker := _marker(fields)) is None:
-            yield line, _word(fields, path, line)
+        if len(fields) == 4 and _TIMES.fullmatch(" ".join(fields[2:])):
+            wordless.append(line)
+        elif (marker := _marker(fields)) is None:
+            word, any_word = _word(fields, path, line), True
+            if word.duration < _ROUNDING or word.start < 0:
+                negative.append(line)
+            yield line, word
         elif marker != BEGIN:
             raise InputError(f"{marker} has no {BEGIN} before it", path, line)
         elif any(branches := _branches(lines, path, line)):
+            any_word = True
             yield line, alternatives(branches)
+    if wordless and not any_word:
+        raise InputError(f"expected `{_LAYOUT}`, found 4 fields", path, wordless[0])
+    if path is not None:  # text with no path is our own, read a second time
+        warn("this line has no word, and is left out", path, wordless)
+        warn("this word has a negative time or duration; it is placed by its middle, as any other", path, negative)
 
 
 def parse_ctm(text: str, path: StrPath | None = None) -> list[Word]:

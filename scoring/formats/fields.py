@@ -1,7 +1,8 @@
 """What NIST's line formats share: blank-separated fields, `;;` comments, and times in seconds."""
 
+import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from scoring.files import InputError, StrPath
 
@@ -24,6 +25,13 @@ def rows(text: str) -> Iterator[tuple[int, list[str]]]:
     for number, fields in enumerate(map(str.split, _split(text)), 1):
         if fields and not fields[0].startswith(";;"):
             yield number, fields
+
+
+def warn(cause: str, path: StrPath | None, line_numbers: Sequence[int]) -> None:
+    """Say once what is odd about some lines of a file, if there are any, and where the first is."""
+    if line_numbers:
+        others = f" (and {len(line_numbers) - 1:,} more like it)" if len(line_numbers) > 1 else ""
+        logging.getLogger("hub4").warning("%s:%d: %s%s", path or "input", line_numbers[0], cause, others)
 
 
 def wrong_layout(layout: str, fields: list[str], path: StrPath | None, line: int) -> InputError:

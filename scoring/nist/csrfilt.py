@@ -1,67 +1,110 @@
 """Apply a GLM to the words of a whole file, and leave the rest of each line as it was written."""
 
+import logging
 import re
+from functools import cache
 
 from scoring.files import InputError, StrPath
-from scoring.formats.ctm import BEGIN, END, NEXT, Word
-from scoring.formats.fields import seconds
-from scoring.formats.marks import check_parentheses
+from scoring.formats.ctm import BEGIN, END, NEXT
+from scoring.formats.fields import number
+from scoring.formats.marks import NULL, check_parentheses
 from scoring.text.mapping import Mapper
 
 _LEXEMES = {"lex", "fp", "un-lex", "for-lex", "alpha", "acronym", "interjection", "propernoun", "other"}
+_NUMBER = re.compile(r"[-0-9.]+")
 # What comes before the words, the words, and what comes after them.
 _PARTS = {
     "txt": re.compile(r"()(.*)()"),
     "trn": re.compile(r"()(.*)(\([^(]*\))"),
     "stm": re.compile(r"((?:\S+ ){4}\S+(?: <[^>]*>)?)(.*)()"),
-    "ctm": re.compile(r"((?:\S+ ){4})(\S+)(.*)"),
     "rttm": re.compile(r"((?:\S+ ){5})(\S+)( .*)"),
 }
 
 
-def _ctm_lines(head: str, word: str, tail: str, mapper: Mapper, path: StrPath | None, number: int) -> list[str]:
-    recording, channel, start, duration = head.split()
-    if word.upper() in (BEGIN, NEXT, END) or start == "*":
-        return [head + word.upper()]
-    extra = tail.split()
-    confidence = [extra.pop()] if extra and re.fullmatch(r"[-\d.e]+", extra[-1]) else []
-    times = seconds(start, "start time", path, number), seconds(duration, "duration", path, number)
-    made = mapper.word(Word(recording, channel, *times, " ".join([word, *extra])))
-    if len(made) == 1 and not made[0].branches and not confidence:
-        return [head + made[0].text]
+class _CtmFilter:
+    """csrfilt's way with a CTM, which loses track of its fields once the rules have run.
 
-    def lines(words: list[Word] | tuple[Word, ...]) -> list[str]:
-        return [" ".join([*w[:2], f"{w.start:.3f}", f"{w.duration:.3f}", w.text, *confidence]) for w in words]
+    A number at the end of a line is the confidence, and every `/` parts alternatives whatever the braces say: so
+    `four {zero / oh}` becomes `four zero` or `oh`. `misread` lists the words that this changes.
+    """
 
-    if not made or not made[0].branches:
-        return lines(made)
-    marker = f"{recording} {channel} * * "
-    listed = []
-    for n, branch in enumerate(made[0].branches):
-        listed += [marker + (NEXT if n else BEGIN), *lines(branch)]
-    return [*listed, marker + END]
+    def __init__(self, mapper: Mapper, path: StrPath | None) -> None:
+        self._mapper, self._path = mapper, path
+        self._mapped, self._meant = cache(self._fields), cache(mapper.readings)
+        self.misread: list[str] = []
+
+    def _fields(self, word: str) -> list[str]:
+        return re.sub("[{}]", r" \g<0> ", self._mapper.text(word)).split()
+
+    def lines(self, fields: list[str], line_number: int) -> list[str]:
+        recording, channel, start, duration, word, *extra = fields
+        if start == "*" or (word[0] == "<" and word.upper() in (BEGIN, NEXT, END)):
+            return [" ".join([*fields[:4], word.upper()])]
+        check_parentheses(word, self._path, line_number)
+        rest = self._mapped(word) + extra
+        if len(rest) == 1:
+            if extra:
+                self.misread.append(f"{word!r} becomes {rest[0]!r}")
+            return [" ".join(fields[:4] + rest)]
+        confidence = [rest.pop()] if rest and _NUMBER.fullmatch(rest[-1]) else []
+        branches = [branch.replace("{", "").replace("}", "").split() for branch in " ".join(rest).split("/")]
+        if [[part for part in branch if part != NULL] for branch in branches] != self._meant(word):
+            self.misread.append(f"{word!r} becomes {' or '.join(repr(' '.join(branch)) for branch in branches)}")
+
+        def timed(branch: list[str]) -> list[str]:
+            first = number(start, "start time", self._path, line_number)
+            each = number(duration, "duration", self._path, line_number) / max(len(branch), 1)
+            places = (f"{recording} {channel} {first + each * n:.3f} {each:.3f}" for n in range(len(branch)))
+            return [" ".join([place, part, *confidence]) for place, part in zip(places, branch, strict=True)]
+
+        if len(branches) == 1:
+            return timed(branches[0])
+        marker, listed = f"{recording} {channel} * * ", []
+        for n, branch in enumerate(branches):
+            listed += [marker + (NEXT if n else BEGIN), *timed(branch)]
+        return [*listed, marker + END]
+
+
+def _filter_line(line: str, format: str, mapper: Mapper, path: StrPath | None, line_number: int) -> list[str]:
+    if format == "rttm" and not (line.startswith("LEXEME") and _LEXEMES & set(line.split()[6:7])):
+        return [line]
+    if not (parts := _PARTS[format].fullmatch(line)):
+        raise InputError(f"this is not a line of {format} format", path, line_number)
+    head, words, tail = parts.groups()
+    check_parentheses(words, path, line_number)
+    words = mapper.text(words)
+    if format == "rttm" and " " in words:
+        words = "_".join(re.findall(r"[{/}@]|[^\s{/}@]+", words))
+    return [" ".join(f"{head} {words} {tail}".split())] if words or format != "rttm" else []
+
+
+def _filter_ctm(text: str, mapper: Mapper, path: StrPath | None) -> list[str]:
+    ctm, output = _CtmFilter(mapper, path), []
+    for line_number, written in enumerate(text.replace("\ufeff", "").split("\n"), 1):
+        fields = written.split()
+        if fields and fields[0].startswith(";;"):
+            output.append(written.lstrip())
+        elif len(fields) > 4:
+            output += ctm.lines(fields, line_number)
+        elif 0 < len(fields) < 4:  # with four it has no word, and is dropped
+            raise InputError("this is not a line of ctm format", path, line_number)
+    if ctm.misread:
+        first, *others = ctm.misread
+        count = f" (and {len(others):,} more like it)" if others else ""
+        cause = "%s: as in NIST's csrfilt, %s%s; `hub4 score` reads such words as they were meant"
+        logging.getLogger("hub4").warning(cause, path or "input", first, count)
+    return output
 
 
 def filter_text(text: str, format: str, mapper: Mapper, path: StrPath | None = None) -> str:
     """What `csrfilt.sh -i FORMAT` prints, for stm, ctm, trn, rttm or txt."""
+    if format == "ctm":
+        return "".join(line + "\n" for line in _filter_ctm(text, mapper, path))
     output = []
-    for number, written in enumerate(text.split("\n"), 1):
-        line = " ".join(written.lstrip("\ufeff").split())
+    for line_number, written in enumerate(text.replace("\ufeff", "").split("\n"), 1):
+        line = " ".join(written.split())
         if line.startswith(";;"):
-            output.append(written.strip("\ufeff").lstrip())
-        elif format == "rttm" and line and not (line.startswith("LEXEME") and _LEXEMES & set(line.split()[6:7])):
-            output.append(line)
+            output.append(written.lstrip())
         elif line:
-            if not (parts := _PARTS[format].fullmatch(line)):
-                raise InputError(f"this is not a line of {format} format", path, number)
-            head, words, tail = parts.groups()
-            check_parentheses(words, path, number)
-            if format == "ctm":
-                output += _ctm_lines(head, words, tail, mapper, path, number)
-                continue
-            words = mapper.text(words)
-            if format == "rttm" and " " in words:
-                words = "_".join(re.findall(r"[{/}@]|[^\s{/}@]+", words))
-            if words or format != "rttm":
-                output.append(" ".join(f"{head} {words} {tail}".split()))
+            output += _filter_line(line, format, mapper, path, line_number)
     return "".join(line + "\n" for line in output)

@@ -48,7 +48,7 @@ class File(NamedTuple):
 class Flags:
     reference: File | None = None
     hypotheses: list[File] = field(default_factory=list)
-    rules: Rules = field(default_factory=lambda: Rules(tags=True, language=None))
+    rules: Rules = field(default_factory=lambda: Rules(tags=True, language=None, literal=True))
     ids: str = "spu_id"
     reduce: set[str] = field(default_factory=set)
     encoding: str = "utf-8"
@@ -126,7 +126,8 @@ def _apply(flags: Flags, letter: str, values: list[str]) -> None:
             flags.reduce = _chosen(letter, values, "ref", "hyp") or {"ref"}
         case "e":
             flags.encoding = _ENCODINGS[_chosen(letter, [values[0].lower()], *_ENCODINGS).pop()]
-            flags.rules = replace(flags.rules, language=values[1].lower() if values[1:] else None)
+            language = values[1].lower() if values[1:] else "" if flags.encoding == "latin-1" else None
+            flags.rules = replace(flags.rules, language=language)
         case "o":
             _toggle_reports(flags.reports, values)
         case "O":

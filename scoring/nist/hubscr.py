@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from scoring.alignment.pairing import by_channel, match_channels, place_and_time
 from scoring.collector import collector_paused
 from scoring.files import InputError, check_output, print_text, read_text, write_text
-from scoring.formats.ctm import format_ctm, parse_ctm
-from scoring.formats.glm import parse_glm
+from scoring.formats.ctm import Word, numbered_words
 from scoring.inputs import check_comparable, parse
 from scoring.nist.csrfilt import filter_text
 from scoring.nist.flags import unsupported
-from scoring.nist.sclite import sclite
+from scoring.nist.sclite import parse_as_sclite, sclite
 from scoring.report import comparison
 from scoring.results import Result
 from scoring.text.mapping import Mapper, load_glm
@@ -63,7 +62,7 @@ def _scored_fields(text: str, only_lexemes: bool) -> str:
 
     def cut(line: str) -> str:
         fields = line.split()
-        if line.lstrip().startswith(";;") or len(fields) < 6:
+        if len(fields) < 6 or fields[0].startswith(";;"):
             return line
         if only_lexemes and len(fields) > 6 and fields[6].lower() != "lex":
             return ""
@@ -72,11 +71,15 @@ def _scored_fields(text: str, only_lexemes: bool) -> str:
     return "\n".join(map(cut, text.split("\n")))
 
 
-def _sorted(text: str) -> str:
-    """A CTM in order of time; the very same text if it is so already."""
-    words = parse_ctm(text)
-    in_order = sorted(words, key=place_and_time)
-    return text if in_order == words else format_ctm(in_order)
+def _sorted(text: str, words: Sequence[Word]) -> str:
+    """The lines of a CTM that holds these words, in order of time. Alternatives move as one."""
+    places = list(map(place_and_time, words))
+    if places == sorted(places):
+        return text
+    lines = text.split("\n")
+    firsts = [*(line - 1 for line, _ in numbered_words(text)), len(lines)]
+    in_order = sorted(range(len(words)), key=places.__getitem__)
+    return "\n".join(line for n in in_order for line in lines[firsts[n] : firsts[n + 1]])
 
 
 @collector_paused()
@@ -85,20 +88,20 @@ def hubscr(arguments: Sequence[str]) -> list[Result]:
     options, hypotheses = _options(arguments)
     encoding, extra = _LANGUAGES[options["l"]]
     reference, rules = options["r"], options["g"]
-    glm = load_glm(rules) if encoding == "utf-8" else parse_glm(read_text(rules, encoding), rules)
-    texts = {path: read_text(path, encoding) for path in (reference, *hypotheses)}
+    glm = load_glm(rules, encoding, literal=True)
+    texts = {path: read_text(path, encoding, any_bytes=True) for path in (reference, *hypotheses)}
     for path in texts:
         check_output(f"{path}.filt", [*texts, rules])
-    said = parse(texts[reference], reference, "stm")
+    said = parse_as_sclite(texts[reference], reference, "stm")
     for path in hypotheses:  # faults are reported against the user's own files, before anything is written
         heard = parse(texts[path], path, "ctm")
         check_comparable(said, heard)
         match_channels(by_channel(said.stm.turns), heard)
-        texts[path] = _sorted(_scored_fields(texts[path], only_lexemes=options["h"] == "rt-stt"))
+        texts[path] = _scored_fields(_sorted(texts[path], heard.words), only_lexemes=options["h"] == "rt-stt")
     for path, text in texts.items():
         kinds = ("stm", "ref") if path == reference else ("ctm", "hyp")
-        mapper = Mapper(glm, kinds, upper=options["l"] not in ("arabic", "italian"))
-        write_text(f"{path}.filt", filter_text(text, kinds[0], mapper, path), encoding)
+        mapper = Mapper(glm, kinds, upper=options["l"] not in ("arabic", "italian"), literal=True)
+        write_text(f"{path}.filt", filter_text(text, kinds[0], mapper, path), encoding, any_bytes=True)
 
     declared = {label.id.casefold() for label in said.stm.labels}
     all_declared = all(name.casefold() in declared for turn in said.stm.turns for name in turn.labels if name)

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import compress, count, pairwise
 from operator import ne
 
+from scoring.files import encoded
 from scoring.formats.sgml import Run, column_words
 from scoring.nist.tables import percent
 from scoring.results import Alignment, Result, half_up
@@ -20,7 +21,7 @@ class AlignmentLines:
         self.run, self.line_width, self.full = run, line_width, full
         self.columns = run.columns() if full else []
         self._least = _TIME_WIDTH if self.columns else 0
-        self._size = size = cache(lambda text: len(text.encode(encoding, "replace")))
+        self._size = size = cache(lambda text: len(encoded(text, encoding, any_bytes=True)))
         self._blank = cache(lambda text: " " * size(text))
         self._upper = cache(str if run.case_sensitive else upper)
 
@@ -128,7 +129,7 @@ def _share(part: int, whole: int) -> str:
 
 
 def _ranking(title: str, counts: Counter[str], encoding: str) -> str:
-    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0].encode(encoding, "replace")))
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], encoded(item[0], encoding, any_bytes=True)))
     heading = f"\n{title:<33}Total                 ({len(ranked)})\n{'':33}With >=  1 occurrences ({len(ranked)})\n\n"
     rows = "".join(f"{rank:4}: {n:4}  ->  {text}\n" for rank, (text, n) in enumerate(ranked, 1))
     return f"{heading}{rows}     -------\n     {counts.total():5}\n\n\n"

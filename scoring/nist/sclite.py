@@ -1,5 +1,7 @@
 """Score and report as sclite does."""
 
+import logging
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +24,7 @@ from scoring.alignment.pairing import (
 from scoring.collector import collector_paused
 from scoring.files import InputError, check_output, print_text, read_stream, read_text, write_text
 from scoring.formats.ctm import Word
+from scoring.formats.fields import warn
 from scoring.formats.sgml import Run, format_sgml, parse_sgml
 from scoring.formats.stm import IGNORE, Turn
 from scoring.inputs import Transcripts, check_comparable, parse
@@ -29,7 +32,9 @@ from scoring.nist import listings, tables
 from scoring.nist.flags import REPORTS, File, Flags, parse_flags
 from scoring.report import first_few
 from scoring.results import Result
+from scoring.spelling import caseless, plain
 
+_ALTERNATION = re.compile(r"\{([^{}]*)\}")
 _SPEAKER_OF: dict[str, Callable[[str], str]] = {
     "wsj": lambda name: name[:3],
     "atis": lambda name: name[:3],
@@ -74,8 +79,38 @@ def _paired(said: Transcripts, heard: Transcripts, flags: Flags, order: Order) -
     return Paired(pairs, [name for name in references if name not in texts])
 
 
+def parse_as_sclite(text: str, path: str, format: str) -> Transcripts:
+    """To sclite `{ a / }` is just `a`: an empty alternative is not the choice of no word."""
+
+    def filled(alternation: re.Match[str]) -> str:
+        return "{" + "/".join(filter(str.strip, alternation[1].split("/"))) + "}" if alternation[1].strip("/ ") else ""
+
+    if format != "ctm" and "{" in text:
+        lines = text.split("\n")
+        changed = {n: new for n, old in enumerate(lines, 1) if (new := _ALTERNATION.sub(filled, old)) != old}
+        warn("as in sclite, an empty alternative is ignored; write `@` for no word", path, list(changed))
+        text = "\n".join(changed.get(n, line) for n, line in enumerate(lines, 1))
+    return parse(text, path, format)
+
+
+def _warn_of_spelling(result: Result, file: File, flags: Flags) -> None:
+    """Say so where sclite counts errors in words that differ only in how they were typed or saved."""
+
+    def folded(word: str) -> str:
+        word = re.sub("[\udc80-\udcff]", lambda stray: chr(ord(stray[0]) - 0xDC00), word)  # Latin-1, most likely
+        return plain(word) if flags.rules.case_sensitive else caseless(word)
+
+    unusual = (pair for pair in result.confusions if not "".join(pair).isascii())
+    if alike := [pair for pair in unusual if folded(pair[0]) == folded(pair[1])]:
+        times, (said, heard) = sum(result.confusions[pair] for pair in alike), alike[0]
+        cause = (
+            "%s: as in sclite, a difference of case, apostrophe or encoding, such as %r for %r, is an error (%d in all)"
+        )
+        logging.getLogger("hub4").warning(cause, file.path, heard, said, times)
+
+
 def _run(said: Transcripts, file: File, flags: Flags, order: Order) -> Run:
-    heard = parse(read_text(file.path, flags.encoding), file.path, file.format)
+    heard = parse_as_sclite(read_text(file.path, flags.encoding, any_bytes=True), file.path, file.format)
     check_comparable(said, heard)
     pairs, missing = _paired(said, heard, flags, order)
     if missing:
@@ -88,6 +123,7 @@ def _run(said: Transcripts, file: File, flags: Flags, order: Order) -> Run:
     unit = "character" if rules.characters else "word"
     turns = align(pairs, rules, file.path)
     result = Result(turns, file.title or file.path, said.stm.labels, said.stm.categories, missing, unit)
+    _warn_of_spelling(result, file, flags)
     return Run(result, str(said.path), file.path, rules.fragments, rules.optional, rules.case_sensitive)
 
 
@@ -108,11 +144,11 @@ def report(run: Run, name: str, flags: Flags) -> str:
 def _runs(flags: Flags, order: Order) -> Iterator[tuple[Run, Path]]:
     """Each system, and the path that its reports are named after."""
     if flags.pipe_in:
-        text = read_stream(sys.stdin.buffer, "standard input", flags.encoding)
+        text = read_stream(sys.stdin.buffer, "standard input", flags.encoding, any_bytes=True)
         yield from ((run, Path(run.result.name)) for run in parse_sgml(text, "standard input"))
     if flags.reference:
         path, format, _ = flags.reference
-        said = parse(read_text(path, flags.encoding), path, format)
+        said = parse_as_sclite(read_text(path, flags.encoding, any_bytes=True), path, format)
         yield from ((_run(said, file, flags, order), Path(file.path)) for file in flags.hypotheses)
 
 
@@ -128,14 +164,14 @@ def sclite(arguments: Sequence[str], order: Order = _sclites_order) -> list[Resu
     for (run, _), root in zip(runs, roots, strict=True):
         for name in (name for name in REPORTS if name in flags.reports):
             if "stdout" in flags.reports:
-                print_text(report(run, name, flags), flags.encoding)
+                print_text(report(run, name, flags), flags.encoding, any_bytes=True)
                 continue
             check_output(target := f"{root}.{REPORTS[name]}", inputs)
-            write_text(target, report(run, name, flags), flags.encoding)
+            write_text(target, report(run, name, flags), flags.encoding, any_bytes=True)
             if flags.feedback:
                 print_text(f"    Writing {name} report to '{target}'\n")
     if flags.pipe_out:
-        print_text(format_sgml(run for run, _ in runs), flags.encoding)
+        print_text(format_sgml(run for run, _ in runs), flags.encoding, any_bytes=True)
     if flags.feedback:
         print_text("\nSuccessful Completion\n")
     return [run.result for run, _ in runs]

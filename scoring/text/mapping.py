@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from scoring.alignment.rules import ascii_upper
 from scoring.files import InputError, StrPath
 from scoring.formats.ctm import Word, alternatives, share_time
 from scoring.formats.glm import LONGEST_RULE, Glm, Rule, read_glm
@@ -22,9 +23,9 @@ _INNER_HYPHEN = re.compile(r"([^( ])-(?=[^) ])")
 _EMPTY_BRANCH = re.compile(r"(?<=[{/])(?= *[/}])")
 
 
-def load_glm(glm: StrPath | Glm) -> Glm:
+def load_glm(glm: StrPath | Glm, encoding: str = "utf-8", literal: bool = False) -> Glm:
     """Rules from a file, or by the name `english` the ones that come with the package."""
-    return glm if isinstance(glm, Glm) else read_glm(ENGLISH if glm == "english" else glm)
+    return glm if isinstance(glm, Glm) else read_glm(ENGLISH if glm == "english" else glm, encoding, literal)
 
 
 def _any_of(texts: Iterable[str], depth: int = 30) -> str:
@@ -72,12 +73,21 @@ def _paths(found: list[str]) -> list[list[str]] | None:
 class Mapper:
     """The rules for one input. `kinds` are its format and role, such as ("ctm", "hyp").
 
-    With no GLM, only `(you know)` is changed.
+    With no GLM, only `(you know)` is changed. A `literal` mapper is as narrow as csrfilt: only a to z have another
+    case, a curly apostrophe is not a straight one, and an alternative that a rule deletes is left empty.
     """
 
-    def __init__(self, glm: Glm | None, kinds: Sequence[str] = (), upper: bool = True, hyphens: bool = True) -> None:
+    def __init__(
+        self,
+        glm: Glm | None,
+        kinds: Sequence[str] = (),
+        upper: bool = True,
+        hyphens: bool = True,
+        literal: bool = False,
+    ) -> None:
         self._glm, self._upper, self._hyphens = glm or Glm(()), bool(glm) and upper, bool(glm) and hyphens
-        self._fold = str if self._glm.case_sensitive else _fold
+        self._fold = str if self._glm.case_sensitive else ascii_upper if literal else _fold
+        self._literal = literal
         self._rules: dict[str, list[Rule]] = {}  # by the first character of the source
         self._words: dict[str, list[list[str]]] = {}
         ahead: dict[str, list[str]] = {}  # by left context
@@ -111,14 +121,15 @@ class Mapper:
     def text(self, text: str) -> str:
         if not self._rules and not self._hyphens and "(" not in text:
             return text
-        text = plain(" ".join(text.split()))
-        text = text.encode().upper().decode() if self._upper else text
+        text = " ".join(text.split())
+        text = text if self._literal else plain(text)
+        text = ascii_upper(text) if self._upper else text
         text = self.rewrite(f" {text.replace('(', '( ').replace(')', ' )')} ")
         if self._hyphens and "-" in text:
             text = _INNER_HYPHEN.sub(r"\1 ", text)
         if "(" in text:
             text = re.sub(r"\( (.*?) \)", _each_optional, text)
-        if "{" in text:  # a rule that deletes a whole alternative leaves the choice of no word
+        if "{" in text and not self._literal:  # a rule that deletes a whole alternative leaves the choice of no word
             text = _EMPTY_BRANCH.sub(f" {NULL} ", text)
         return " ".join(text.split())
 
@@ -132,7 +143,7 @@ class Mapper:
             branches = [[new for old in branch for new in self.word(old)] for branch in word.branches]
             return [alternatives(branches)] if any(branches) else []
         if word.text not in self._words:
-            self._words[word.text] = self._readings(word.text)
+            self._words[word.text] = self.readings(word.text)
         paths = self._words[word.text]
         if len(paths) == len(paths[0]) == 1 and (word.confidence is None or not self._hyphens):
             return [word if paths[0][0] == word.text else Word(*word[:4], paths[0][0], word.confidence)]
@@ -141,11 +152,12 @@ class Mapper:
         branches = [[_in_milliseconds(part, part.text) for part in share_time(word, path)] for path in paths]
         return [alternatives(branches)] if len(branches) > 1 and any(branches) else branches[0]
 
-    def _readings(self, word: str) -> list[list[str]]:
+    def readings(self, word: str) -> list[list[str]]:
+        """Every sequence of words that the rules allow in place of one."""
         mapped = self.text(word)
         if "{" not in mapped or "{" in word or "}" in word:  # only the rules' braces are alternations
             return [mapped.split()]
-        if (paths := _paths(tokens(mapped, self._glm.path))) is None:
+        if (paths := _paths(tokens(_EMPTY_BRANCH.sub(NULL, mapped), self._glm.path))) is None:
             raise InputError(f"the rules take {word!r} past the limit of {MOST_READINGS:,} readings", self._glm.path)
         return paths
 
