@@ -1,19 +1,179 @@
-"""Make a hypothesis fair to score: spoken form for cased, punctuated output, and none of a reference's privileges."""
+"""Make written text fair to score: every reading of it is right, as an alternation.
 
+    >>> Normaliser("hyp").text("(Music) The FBI's 2nd neighbour.")
+    "the { fbi's / f b i's / f b is / f b i s } second neighbor"
+
+A hypothesis also loses a reference's privileges: it may not call its own words optional or fragments.
+"""
+
+import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
 
 from scoring.formats.ctm import Word, alternatives, share_time
-from scoring.formats.marks import CLOSE, NULL, OPEN, OR, tokens
-from scoring.numerals import cardinal
-from scoring.spoken import spoken
+from scoring.formats.marks import CLOSE, NULL, OPEN, OR, first_branches, tokens
+from scoring.spoken import Reader, spoken_by_word
+from scoring.text.languages import language_code, language_of
+from scoring.text.readings import as_alternations, with_nulls
+from scoring.text.timed import as_timed_words
 
-# In a reference these are kept as they are: alternation marks, parentheses, `@`, `%hesitation` and fragments.
-_MARKS = re.compile(r"((?<!\S)[{/}@](?!\S)|[()]|(?<![^\s(])(?:%[^\W\d_]+|[^\W\d_]+-|-[^\W\d_]+)(?![^\s)]))")
-_SOUND = re.compile(r"\[[^][{}()]*\]|<[^\s<>{}()]*>")  # `[music]`, `<unk>`
-_BELOW_HUNDRED = "|".join(cardinal(n) for n in (*range(1, 20), *range(20, 100, 10)))
-_DEPENDS_ON_NEIGHBOURS = re.compile(r"[\d$£€]|\b(?:[A-Z][a-z]{1,3}\.|St\b)")
+Role = Literal["ref", "hyp"]
+
+_WRITTEN_SHARE = 1 / 200  # of the words. Prose has a fifth; a lexicon's `corp.` or a stray digit is rarer than this.
+_WRITTEN_WORD = re.compile(r"""^\W?[$£€]?\d|[,?!:…\u201d"。、\uff0c\uff1f]$|[^\W\d_]{4}\.$|[。、\uff0c]""")
+_ACRONYM = re.compile(r"[A-Z][A-Z.]+")
+_SOUNDS = (
+    r"music|laugh\w*|applau\w+|chuckl\w+|cough\w*|sigh\w*|cheer\w*|clap\w*|gasp\w*|groan\w*|scream\w*|sob(?:s|bing)"
+    r"|inaudible|indistinct\w*|unintelligible|indiscernible|crosstalk|silence|noise|static|beep\w*|throat"
+    r"|foreign language|phonetic|sic"
+)
+_UNSAID = re.compile(
+    rf"\[[^][{{}}]{{0,200}}\]|<[^\s<>{{}}()]*>|\((?:\w+ ){{0,3}}(?i:{_SOUNDS})(?: \w+){{0,3}}[.!]?\)|\*(?i:{_SOUNDS})\*"
+)
+_BRACKETED = re.compile(r"\((?<!\w\()(?!\d{3}\) ?\d{3}[-.])[^()]*\)")  # but not 401(k), nor (555) 123-4567
+_LONGEST_ASIDE = 6  # words in round brackets that a hypothesis may have meant as a sound
+_SILENT, _ASIDE = "\x0e", "\x0f"  # stand for what was not said, and after a word in round brackets
+_REFERENCE_MARK = re.compile(r"%[^\W\d_]+|[^\W\d_]+-|-[^\W\d_]+")  # `%hesitation` and fragments
+_SPELT_WITH_HYPHEN = re.compile(r"\W*((?:uh|mm|um|huh)-(?:huh|hmm?|hum|uh|mm)|to-(?:day|morrow|night))\W*", re.IGNORECASE)
+_UNPRONOUNCEABLE = re.compile(r"\W*(?:(?![BCFGKPS]L|[BCDFGPTW]R|[CGPSTW]H|S[CKMNPQTW]|[DT]W|KN|M[CRS])[^\WAEIOUY\d]{2}|U[SKN]\b|[IVX]{2,}\b)")  # noqa: E501
+_PHRASE_GAP = 1.0  # seconds of silence that no phrase reaches across
+
+
+def is_written(texts: Iterable[str]) -> bool:
+    """Whether a transcript has digits, punctuation or capitals among small letters, as no spoken form has."""
+    text = " ".join(texts)
+    if not text.encode().translate(None, b"abcdefghijklmnopqrstuvwxyz' "):
+        return False
+    counts = Counter(text.split())
+    mostly_small = 2 * sum(n for word, n in counts.items() if word.islower()) >= counts.total()
+
+    def shows_it(word: str) -> bool:
+        capitalised = word != word.upper() and word != word.lower() and word.isascii()
+        return bool(capitalised or _WRITTEN_WORD.search(word) or (mostly_small and _ACRONYM.fullmatch(word)))
+
+    return sum(n for word, n in counts.items() if shows_it(word)) > _WRITTEN_SHARE * counts.total()
+
+
+@cache
+def _american_spellings() -> dict[str, str]:
+    """The list of Whisper's normaliser. To import its package would take longer than most scoring does."""
+    package = find_spec("whisper_normalizer")
+    assert package and package.origin
+    pairs = json.loads(Path(package.origin).with_name("normalizers").joinpath("english.json").read_bytes())
+    return {british: american.removesuffix("</span>") for british, american in pairs.items() if british != "mhm"}
+
+
+def _american(word: str) -> str:
+    if not word.isascii():  # English is careless of accents
+        word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word)))
+    stem, apostrophe, ending = word.partition("'")
+    return _american_spellings().get(stem, stem) + apostrophe + ending
+
+
+@lru_cache(maxsize=1 << 16)
+def _calmed(word: str) -> str:
+    """A word of text that is all in capitals, as it would be in a heading: only what cannot be a word stays so."""
+    return word if _UNPRONOUNCEABLE.match(word) else word.capitalize()
+
+
+class Normaliser:
+    """Puts one side of a comparison into spoken form. Its alternations, and a reference's other marks, stay."""
+
+    def __init__(self, role: Role, language: str = "en") -> None:
+        self._role, self._english, self._language = role, language_code(language) == "en", language_of(language)
+        self._reader = Reader(self._language, self._say)
+
+    def text(self, text: str) -> str:
+        said = " ".join(filter(None, self._read(tokens(text))))
+        return with_nulls(said) if "{" in text else said
+
+    def words(self, words: Iterable[Word]) -> Iterator[Word]:
+        """Timed words, in order. What a phrase becomes shares that phrase's time."""
+        for run in _runs(words):
+            if run[0].branches:
+                yield from _inside_alternatives(run[0], self.words)
+                continue
+            said = [*self._read([word.text for word in run]), ""]
+            for number, (word, text) in enumerate(zip(run, said, strict=False)):
+                last = number
+                while said[last + 1] is None:
+                    last += 1
+                if text and last > number:
+                    word = word._replace(duration=max(run[last].end - word.start, 0))
+                if text:
+                    yield from as_timed_words(word, text)
+
+    def _read(self, words: list[str]) -> list[str | None]:
+        text = " ".join(words)
+        if len(words) > 3 and text.isupper():
+            words = list(map(_calmed, words))
+        if any(bracket in text for bracket in "[<(*") and not any(" " in word[1:] for word in words):
+            marked = _BRACKETED.sub(self._aside, _UNSAID.sub(_silenced, " ".join(words))).split()
+            words = [old if old[0] == " " else new for old, new in zip(words, marked, strict=True)]
+        return self._reader.read(words)
+
+    def _aside(self, match: re.Match[str]) -> str:
+        words = match[0].split(" ")
+        if self._role == "hyp" and len(words) > _LONGEST_ASIDE:
+            return match[0]
+        return " ".join(word + _ASIDE if word not in ("", "{", "/", "}") else word for word in words)
+
+    def _say(self, phrase: str) -> str:
+        if phrase in (OPEN, OR, CLOSE):
+            return phrase.strip()
+        if _ASIDE in phrase:
+            said = self._say(re.sub(f"[(){_ASIDE}]", "", phrase))
+            if self._role == "hyp":  # said, or else a sound
+                return said and f"{{ {said} / {NULL} }}"
+            return re.sub(r"[^\s{/}@]+", r"(\g<0>)", said)
+        if self._role == "ref" and _REFERENCE_MARK.fullmatch(phrase):
+            return phrase.lower()
+        if not self._english:
+            return as_alternations(self._language.readings(phrase))
+        if "-" in phrase and (hyphenated := _SPELT_WITH_HYPHEN.fullmatch(phrase)):
+            return hyphenated[1].lower()
+        return as_alternations(" ".join(map(_american, self._language.readings(phrase).split())))
+
+
+def _silenced(match: re.Match[str]) -> str:
+    """As many words as before, so that each keeps its time."""
+    return re.sub(r"\S+", _SILENT, match[0])
+
+
+def _runs(words: Iterable[Word]) -> Iterator[list[Word]]:
+    """Words of one channel with no long silence between them. A set of alternatives stands alone."""
+    run: list[Word] = []
+    for word in words:
+        if run:
+            last = run[-1]
+            if word.branches or last.branches or word[:2] != last[:2] or word.start - last.end >= _PHRASE_GAP:
+                yield run
+                run = []
+        run.append(word)
+    if run:
+        yield run
+
+
+def spoken_text(text: str, language: str = "en") -> str:
+    """A reference's likeliest reading, with its optional words and fragments still marked."""
+    return first_branches(Normaliser("ref", language).text(text))
+
+
+def spoken_words(words: Iterable[Word], language: str = "en") -> Iterator[Word]:
+    """The likeliest reading of timed words, in order. What a word becomes shares that word's time."""
+    for run in _runs(words):
+        if run[0].branches:
+            yield from _inside_alternatives(run[0], lambda branch: spoken_words(branch, language))
+            continue
+        texts = [_UNSAID.sub(" ", word.text) for word in run]
+        for word, said in zip(run, spoken_by_word(texts, language), strict=True):
+            yield from share_time(word, said)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -24,67 +184,23 @@ def _unmarked_word(word: str) -> str:
 
 
 def unmarked(text: str) -> str:
-    """A hypothesis may not call its own words optional or fragments: `(uh)` is `uh` and `pre-` is `pre`."""
+    """A hypothesis's text with `(uh)` as `uh` and `pre-` as `pre`."""
     if "(" not in text and ")" not in text and "-" not in text:
         return text
-    found = tokens(text)
-    blank = NULL if OPEN in found else ""
-    return " ".join(token if token in (OPEN, OR, CLOSE) else _unmarked_word(token) or blank for token in found)
+    listed = tokens(text)
+    blank = NULL if OPEN in listed else ""
+    return " ".join(token if token in (OPEN, OR, CLOSE) else _unmarked_word(token) or blank for token in listed)
 
 
-def _inside_alternatives(word: Word, change: Callable[[Iterable[Word]], Iterator[Word]]) -> list[Word]:
+def _inside_alternatives(word: Word, change: Callable[[Sequence[Word]], Iterator[Word]]) -> list[Word]:
     branches = [list(change(branch)) for branch in word.branches]
     return [alternatives(branches)] if any(branches) else []
 
 
 def unmarked_words(words: Iterable[Word]) -> Iterator[Word]:
+    """`unmarked`, for timed words."""
     for word in words:
         if word.branches:
             yield from _inside_alternatives(word, unmarked_words)
         elif text := _unmarked_word(word.text):
             yield word if text == word.text else word._replace(text=text)
-
-
-def any_reading(text: str) -> str:
-    """Digits do not say whether 105 was `one hundred five` or `a hundred and five`, so a reference allows both."""
-    text = re.sub(rf"\b(hundred|thousand) (?:and )?(?=(?:{_BELOW_HUNDRED})\b)", rf"\1 {{ and / {NULL} }} ", text)
-    return re.sub(r"(?<![^\s(])(?:a|one) (?=(?:hundred|thousand|million|billion)\b)", "{ a / one } ", text)
-
-
-def spoken_texts(texts: Iterable[str], is_reference: bool) -> list[str]:
-    """Each transcript in spoken form, with its alternations, and a reference's other marks, still in place."""
-    marks = _MARKS if is_reference else re.compile(r"((?<!\S)[{/}](?!\S))")
-    spaced = (" ".join(_SOUND.sub(" ", " ".join(tokens(text))).split()) for text in texts)
-    pieces = [marks.split(text) if "{" in text or is_reference else [text] for text in spaced]
-    said = iter(spoken("\n".join(piece for split in pieces for piece in split[::2])).split("\n"))
-    joined = (" ".join(piece if n % 2 else next(said) for n, piece in enumerate(split)) for split in pieces)
-    return [re.sub(r"(?<=[{/]) +(?=[/}])", f" {NULL} ", re.sub(r"(?<=\() +| +(?=\))", "", text)) for text in joined]
-
-
-def _phrases(words: Iterable[Word]) -> Iterator[list[Word]]:
-    """Runs of words that must be read together, such as `May 2` and `$5 million`."""
-    phrase: list[Word] = []
-    for word in words:
-        last = phrase[-1] if phrase else word
-        near = last[:2] == word[:2] and word.start - last.end < 1 and not (last.branches or word.branches)
-        if phrase and not (near and _DEPENDS_ON_NEIGHBOURS.search(f"{last.text} {word.text}")):
-            yield phrase
-            phrase = []
-        phrase.append(word)
-    if phrase:
-        yield phrase
-
-
-def spoken_words(words: Iterable[Word], is_reference: bool) -> Iterator[Word]:
-    """Timed words, in order, in spoken form. What a word becomes shares that word's time."""
-    say = cache(lambda text: (spoken_texts([text], True)[0] if is_reference else spoken(_SOUND.sub(" ", text))).split())
-    for phrase in _phrases(words):
-        if phrase[0].branches:
-            yield from _inside_alternatives(phrase[0], lambda branch: spoken_words(branch, is_reference))
-            continue
-        together, first = say(" ".join(word.text for word in phrase)), 0
-        for word in phrase[:-1]:
-            stop = first + len(say(word.text))
-            yield from share_time(word, together[first:stop])
-            first = stop
-        yield from share_time(phrase[-1], together[first:])
