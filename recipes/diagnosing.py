@@ -25,7 +25,7 @@ from scoring.diagnostics.phone_sets import Phone, common_phones, read_phone_map,
 from scoring.files import InputError, StrPath, check_output
 from scoring.formats.ctm import Word, read_ctm
 from scoring.formats.stm import Turn
-from scoring.text.normalise import spoken_texts, spoken_words
+from scoring.text.normalise import spoken_text, spoken_words
 
 Pronouncer = Callable[[str], list[list[Phone]]]
 _MARGIN = 0.05  # seconds around a run of the hypothesis's words; a pause of twice this ends the run
@@ -59,7 +59,7 @@ def diagnose(
         check_output(Path(out, "report.html"))
     reference = whole.folder / REFERENCE if whole else Path(corpus)
     result = scoring.score(
-        reference, hypothesis, glm, normalise=normalise, formats=("stm", "ctm"), name=Path(hypothesis).name
+        reference, hypothesis, glm or "none", normalise=normalise, formats=("stm", "ctm"), name=Path(hypothesis).name
     )
     table = read_phone_map(phone_map) if phone_map else {}
     said = Times(_plain(read_ctm(ref_words)) if ref_words else [], read_phones(ref_phones, table) if ref_phones else [])
@@ -84,7 +84,7 @@ def diagnose(
                 said.phones if ref_phones else common_phones(((None, phone) for phone in aligned.phones), table),
             )
         if whole and not hyp_phones:
-            runs = dict(_runs(result, spoken_words(heard.words, False) if normalise else heard.words, envelopes))
+            runs = dict(_runs(result, spoken_words(heard.words) if normalise else heard.words, envelopes))
             phones, spread = _phones_of(runs, whole.audio, chosen, pool, pronouncer, table)
             heard = heard._replace(phones=phones)
             if spread:
@@ -105,8 +105,7 @@ def _plain(words: Iterable[Word]) -> list[Word]:
 
 
 def _spoken(turns: Sequence[Turn]) -> list[Turn]:
-    texts = spoken_texts([turn.text for turn in turns], is_reference=True)
-    return [replace(turn, text=text) for turn, text in zip(turns, texts, strict=True)]
+    return [replace(turn, text=spoken_text(turn.text)) for turn in turns]
 
 
 def _pronouncer(system: System, table: Mapping[str, str]) -> Pronouncer:

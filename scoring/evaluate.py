@@ -1,36 +1,32 @@
 """`score`: from a reference and a hypothesis to a Result, as NIST's evaluations did it."""
 
 import os
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import accumulate
+from typing import Any, Literal, TypeVar, cast
 
-from scoring.alignment.align import Pair, align
-from scoring.alignment.pairing import (
-    Channel,
-    Paired,
-    by_channel,
-    channel_finder,
-    match_utterances,
-    midpoint,
-    pair_turns,
-    pair_words,
-    place_and_time,
-    speaker_in_id,
-)
+from scoring.alignment.align import align
 from scoring.alignment.rules import Characters, Rules
+from scoring.alignment.sharing import has_guessed_times
 from scoring.collector import collector_paused
+from scoring.comparison import Comparison
 from scoring.files import InputError, StrPath
-from scoring.formats.ctm import Word
 from scoring.formats.glm import Glm
 from scoring.formats.marks import check_parentheses
-from scoring.formats.stm import IGNORE
+from scoring.formats.registry import FORMATS
 from scoring.formats.uem import Region, read_uem
-from scoring.inputs import Source, Transcripts, check_comparable, check_has_ids, load
-from scoring.results import Result
+from scoring.inputs import Source, Transcripts, load, with_known_ids
+from scoring.names import renamed
+from scoring.regions import Regions
+from scoring.report import first_few
+from scoring.results import Normalisation, Result
+from scoring.speakers.diarisation import Diarisation, diarisation_error
+from scoring.text.forms import Form, Mapped, Whisper
+from scoring.text.languages import guess_language, language_code
 from scoring.text.mapping import Mapper, load_glm
-from scoring.text.normalise import any_reading, spoken_texts, spoken_words, unmarked, unmarked_words
+from scoring.text.normalise import Normaliser, Role, is_written
+
+Scored = TypeVar("Scored", Result, Diarisation)
 
 
 @collector_paused()
@@ -39,118 +35,152 @@ def score(
     hypothesis: Source,
     glm: StrPath | Glm | None = None,
     *,
-    normalise: bool = False,
+    normalise: bool | None = None,
+    normaliser: Literal["hub4", "whisper"] = "hub4",
+    language: str | None = None,
+    strict: bool = False,
     uem: StrPath | Iterable[Region] | None = None,
     speakers: StrPath | Mapping[str, str] | None = None,
     characters: Characters | None = None,
     case_sensitive: bool = False,
     by_time: bool = False,
     tags: bool = False,
+    collar: float = 0.0,
+    overlap: bool = True,
     formats: tuple[str | None, str | None] = (None, None),
     name: str | None = None,
 ) -> Result:
     """Align a hypothesis with its reference. The reference may mark optional words and fragments.
 
-    Each is a path, a list of records, or `{utterance id: text}`. An STM or CTM goes with a CTM; trn and Kaldi text go
-    with each other. Whatever the hypothesis lacks counts as deleted, and is named in `Result.missing`.
+    Each is a file or a folder in any format, a list of records, or `{utterance id: text}`. Whatever the hypothesis
+    lacks counts as deleted, and is named in `Result.missing`. With an RTTM, the result is that of `diarisation_error`,
+    which code that checks types should call itself.
 
-    glm: mapping rules, or "english" for ours. With rules, hyphenated words are split too.
-    normalise: first put both sides into spoken form, for cased, punctuated text with digits.
-    uem: score only the turns and words whose midpoints lie in these regions.
+    glm: mapping rules; "english" for ours, which normalised English has by default; or "none".
+    normalise: put both sides into spoken form. By default, that is done if either is written text.
+    normaliser: "whisper" counts as the Open ASR Leaderboard does, with Whisper's normaliser and unit costs.
+    language: a code such as "es", for the numbers. By default English, unless the text is in another script.
+    strict: refuse a hypothesis that lacks a recording or an utterance.
+    uem: score only the turns and words that lie in these regions.
     speakers: each utterance's speaker, or Kaldi's utt2spk. By default, what its id has before a `-`, or else a `_`.
     characters: align "all" characters, or only the "non-ascii" ones, which keeps English words in Mandarin whole.
     by_time: pair the words of two CTMs by their times instead of their spelling.
     tags: read `word;tag` as `word`.
-    formats: "stm", "ctm", "trn" or "kaldi" for each file, where its extension and its lines leave doubt.
+    collar, overlap: for the diarisation error.
+    formats: a name from `scoring.formats.registry.FORMATS` for each side, where its name and its text leave doubt.
     """
-    said, heard = load(reference, formats[0]), load(hypothesis, formats[1])
-    check_comparable(said, heard)
-    if formats[0] is None:
-        check_has_ids(said)
-    if by_time and said.format != "ctm":
-        raise InputError("alignment by time needs a time for each reference word, so a CTM", said.path)
-    if uem is not None and said.utterances:
-        raise InputError("a UEM needs a reference with times, an STM or a CTM", said.path)
-    for record in said.texts():
-        check_parentheses(record.text, said.path, record.line)
-    mapping = None if glm is None else load_glm(glm)
-    for side, role in ((said, "ref"), (heard, "hyp")):
-        kind = side.format if side.format in ("stm", "ctm") else "trn"
-        _prepare(side, role, Mapper(mapping, (kind, role), upper=not case_sensitive), normalise)
-
-    if said.utterances:
-        paired = _pair_utterances(said, heard, speakers)
-    else:
-        if uem is not None:
-            _restrict(said, heard, read_uem(uem) if isinstance(uem, str | os.PathLike) else list(uem))
-        # The words were sorted before they were mapped. To sort again could come between the halves of a split word.
-        if said.format == "ctm":
-            paired = pair_words(said.words, heard, list)
-        else:
-            paired = pair_turns(said.stm.turns, heard, list)
-    rules = Rules(tags=tags, case_sensitive=case_sensitive, characters=characters, by_time=by_time)
+    if normaliser not in ("hub4", "whisper"):
+        raise InputError(f"the normaliser is hub4 or whisper, not {normaliser!r}")
+    as_whisper = normaliser == "whisper"
+    if as_whisper and (normalise is False or glm not in (None, "none") or case_sensitive or by_time or tags):
+        raise InputError("Whisper's normaliser cannot be turned off, nor go with a GLM, letter case, times or tags")
+    said, heard = _load_both(reference, hypothesis, formats, keep_labels=as_whisper)
     name = str(heard.path or "hypothesis") if name is None else name
-    unit = "character" if characters else "word"
-    turns = align(paired.pairs, rules, heard.path)
-    return Result(turns, name, said.stm.labels, said.stm.categories, paired.missing, unit)
+    regions = read_uem(uem) if isinstance(uem, str | os.PathLike) else uem
+    if said.spans or heard.spans:
+        return cast(Result, _checked(_diarisation(said, heard, collar, regions, overlap, name), strict))
+    if collar or not overlap:
+        raise InputError("a collar, or leaving out overlap, is for the diarisation error, so give an RTTM", heard.path)
 
-
-def _prepare(side: Transcripts, role: str, mapper: Mapper, normalise: bool) -> None:
-    """Sort, normalise and map one side in place."""
-    turns = sorted(side.stm.turns, key=lambda t: (t.recording, t.channel, t.start, t.end, t.speaker))
-    texts: Iterable[str] = [record.text for record in (turns or side.utterances)]
-    words: Iterable[Word] = sorted(side.words, key=place_and_time)
-    if normalise:
-        texts, words = spoken_texts(texts, is_reference=role == "ref"), spoken_words(words, is_reference=role == "ref")
-    if normalise and role == "ref":
-        texts = map(any_reading, texts)
-    if role == "hyp":
-        texts, words = map(unmarked, texts), unmarked_words(words)
-    texts = map(mapper.text, texts)
-    if turns:
-        mapped = [replace(t, text=IGNORE if t.ignored else text) for t, text in zip(turns, texts, strict=True)]
-        side.stm = replace(side.stm, turns=mapped)
+    rules = Rules(tags=tags, case_sensitive=case_sensitive, characters=characters, by_time=by_time)
+    language = language_code(language) if language else None
+    if normalise is None and not as_whisper:
+        normalise = not (case_sensitive or tags) and any(is_written(_texts(side)) for side in (said, heard))
+    normalisation = None
+    if normalise or as_whisper:
+        normalisation = Normalisation(normaliser, language or guess_language(_texts(said)))
     else:
-        both = zip(side.utterances, texts, strict=True)
-        side.utterances = [old if old.text is text else old._replace(text=text) for old, text in both]
-    side.words = [new for word in words for new in mapper.word(word)]
+        for record in said.texts():
+            check_parentheses(record.text, said.path, record.line)
+    if as_whisper:
+        rules = replace(rules, optional=False, fragments=False, unit_costs=True)
+
+    forms = _form(said, "ref", normalisation, glm, rules), _form(heard, "hyp", normalisation, glm, rules)
+    guessed = bool(normalisation) and has_guessed_times(heard.words) and is_written(_texts(heard))
+    comparison = Comparison(said, heard, *forms, rules, None if regions is None else Regions(regions), guessed)
+    paired = comparison.paired(None if speakers is None else _speaker_table(speakers, said))
+    turns = align(paired.pairs, rules, heard.path)
+    result = Result(turns, name, said.stm.labels, said.stm.categories, paired.missing)
+    result = replace(result, unit="character" if characters else "word", normalisation=normalisation)
+    return _checked(replace(result, notes=comparison.notes, attributed=comparison.attributed(name)), strict)
 
 
-def _pair_utterances(said: Transcripts, heard: Transcripts, speakers: StrPath | Mapping[str, str] | None) -> Paired:
-    speaker_of: Callable[[str], str] = speaker_in_id
-    if speakers is not None:
-        path = None if isinstance(speakers, Mapping) else speakers
-        table = (
-            speakers if isinstance(speakers, Mapping) else {u.id: u.text for u in load(speakers, "kaldi").utterances}
-        )
-        for name, _, _ in said.utterances:
-            if not table.get(name):
-                raise InputError(f"no speaker is given for the utterance {name!r}", path)
-        speaker_of = table.__getitem__
-    texts = match_utterances(said.utterances, heard)
-    pairs = [Pair(text, texts.get(name, ""), name, speaker_of(name)) for name, text, _ in sorted(said.utterances)]
-    return Paired(pairs, [pair.id for pair in pairs if pair.id not in texts])
-
-
-def _restrict(said: Transcripts, heard: Transcripts, regions: list[Region]) -> None:
-    """Drop what lies outside the regions. A recording with no region is not scored at all."""
-    channels = by_channel(regions)
-    find = channel_finder(channels)
-    starts = {channel: [region.start for region in found] for channel, found in channels.items()}
-    reach = {channel: [0.0, *accumulate((region.end for region in found), max)] for channel, found in channels.items()}
-
-    def inside(wanted: Channel, time: float) -> bool:
-        channel = find(wanted)
-        return channel is not None and time < reach[channel][bisect_right(starts[channel], time)]
-
-    turns = [
-        turn if inside((turn.recording, turn.channel), (turn.start + turn.end) / 2) else replace(turn, text=IGNORE)
-        for turn in said.stm.turns
-        if find((turn.recording, turn.channel))
+def score_alike(reference: Source, hypotheses: Mapping[str, Source], **options: Any) -> list[Result]:
+    """Score several systems, by name, so that they can be compared: if one has to be normalised, all are."""
+    results = [score(reference, hypothesis, name=name, **options) for name, hypothesis in hypotheses.items()]
+    if len({type(result) for result in results}) > 1:
+        raise InputError("RTTMs say who spoke and transcripts say what; score the two kinds apart")
+    if isinstance(results[0], Diarisation) or not any(result.normalisation for result in results):
+        return results
+    options["normalise"] = True
+    return [
+        result if result.normalisation else score(reference, hypothesis, name=result.name, **options)
+        for result, hypothesis in zip(results, hypotheses.values(), strict=True)
     ]
-    said.stm = replace(said.stm, turns=turns)
-    for side in (said, heard):
-        side.words = [word for word in side.words if inside(word[:2], midpoint(word))]
-    if not said.words and all(turn.ignored for turn in turns):
-        cause = "the UEM covers none of the reference; compare their recordings, channels and times"
-        raise InputError(cause, said.path)
+
+
+def _load_both(
+    reference: Source, hypothesis: Source, formats: tuple[str | None, str | None], keep_labels: bool
+) -> tuple[Transcripts, Transcripts]:
+    """The two sides, with the hypothesis's recordings under the reference's names."""
+    among = {name: format for name, format in FORMATS.items() if not (keep_labels and name == "script")}
+    said, heard = load(reference, formats[0], False, among), load(hypothesis, formats[1], True, among)
+    if formats[0] is None and not heard.named_by_file:
+        said = with_known_ids(said, heard.names())
+    if formats[1] is None and not said.named_by_file:
+        heard = with_known_ids(heard, said.names())
+    if not (said.words or said.spans or said.texts() or any(passage.text for passage in said.passages)):
+        raise InputError("the reference is empty", said.path)
+    if said.format == "ctm" and not said.passages and heard.format == "stm":
+        raise InputError("this is an STM, and the reference a CTM; put the reference first", heard.path)
+    as_nist_pairs = (said.utterances and heard.utterances) or (
+        not said.utterances and heard.words and not heard.passages
+    )
+    if said.spans or heard.spans or (as_nist_pairs and not said.passages):
+        return said, heard
+    return said, renamed(heard, said.names(), any_name=said.named_by_file)
+
+
+def _texts(side: Transcripts) -> list[str]:
+    return [record.text for record in side.texts() or side.passages or side.words]
+
+
+def _form(
+    side: Transcripts, role: Role, normalisation: Normalisation | None, glm: StrPath | Glm | None, rules: Rules
+) -> Form:
+    if normalisation and normalisation.normaliser == "whisper":
+        return Whisper(normalisation.language)
+    if glm is None and normalisation and normalisation.language == "en":
+        glm = "english"
+    kind = "ctm" if side.words else "stm" if side.stm.turns else "trn"
+    mapping = None if glm is None or glm == "none" else load_glm(glm)
+    mapper = Mapper(mapping, (kind, role), upper=not rules.case_sensitive)
+    return Mapped(role, mapper, normalisation and Normaliser(role, normalisation.language))
+
+
+def _speaker_table(speakers: StrPath | Mapping[str, str], said: Transcripts) -> Mapping[str, str]:
+    path = None if isinstance(speakers, Mapping) else speakers
+    table = speakers if isinstance(speakers, Mapping) else {u.id: u.text for u in load(speakers, "kaldi").utterances}
+    for name in () if said.stm.turns or said.words else said.names():
+        if not table.get(name):
+            raise InputError(f"no speaker is given for the utterance {name!r}", path)
+    return table
+
+
+def _diarisation(
+    said: Transcripts, heard: Transcripts, collar: float, regions: Iterable[Region] | None, overlap: bool, name: str
+) -> Diarisation:
+    for side, other in ((said, heard), (heard, said)):
+        if side.names() and not side.spans and not side.stm.turns:
+            cause = "this looks like an RTTM, which says who spoke and not what; it goes with an RTTM or an STM"
+            raise InputError(f"{cause}, not with {FORMATS[side.format or 'text'].description}", other.path)
+    sides = (side.spans or side.stm.turns for side in (said, heard))
+    return diarisation_error(*sides, collar=collar, uem=regions, overlap=overlap, name=name)
+
+
+def _checked(result: Scored, strict: bool) -> Scored:
+    if strict and result.missing:
+        raise InputError(
+            f"strict scoring needs every recording, and this lacks {first_few(result.missing)}", result.name
+        )
+    return result

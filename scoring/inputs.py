@@ -1,112 +1,229 @@
-"""References and hypotheses from files or from memory, with each file's format worked out."""
+"""References and hypotheses from files, folders or memory, with each file's format worked out."""
 
+import mimetypes
 import os
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from scoring.files import InputError, StrPath, read_text
-from scoring.formats.ctm import Word, numbered_words, parse_ctm
-from scoring.formats.fields import lines
-from scoring.formats.kaldi import parse_kaldi
+from scoring.formats.ctm import Word
+from scoring.formats.fields import rows
 from scoring.formats.marks import check_transcript
-from scoring.formats.stm import Stm, Turn, parse_stm
-from scoring.formats.trn import Utterance, parse_trn
+from scoring.formats.passages import Passage
+from scoring.formats.registry import FORMATS, Format, Records, format_of, other_kind
+from scoring.formats.rttm import Span
+from scoring.formats.spreadsheets import unquoted
+from scoring.formats.stm import Stm, Turn
+from scoring.formats.trn import Utterance
+from scoring.spelling import caseless
 
-Source = StrPath | Stm | Mapping[str, str] | Iterable[Turn] | Iterable[Word] | Iterable[Utterance]
-FORMATS = ("stm", "ctm", "trn", "kaldi")
-_TIME = r"\s+[-+]?(?>[\d.,]*\d)[\d.]*+"
-_SHAPES = {
-    "stm": re.compile(rf"\S+\s+\S+\s+\S+{_TIME}{_TIME}(?!\s+[-\d.]+$)(\s|$)"),
-    "ctm": re.compile(rf"\S+\s+\S+({_TIME}{_TIME}|\s+\*\s+\*)\s+\S+(\s+\S+){{0,3}}$"),
-    "trn": re.compile(r".*\([^()]+\)$"),
-    "kaldi": re.compile(""),
-}
+Record = Turn | Word | Utterance | Passage | Span
+Source = StrPath | Stm | Mapping[str, str] | Iterable[Record]
+
+NOT_TRANSCRIPTS = ("readme", "license", "licence", "credits", "notes")  # names of files that lie among transcripts
+_PLAIN_ENDINGS = (".txt", ".lab")
+_LINE_FORMATS = ("stm", "ctm", "trn", "kaldi")
+_KINDS = {Word: "ctm", Utterance: "trn", Passage: "text", Span: "rttm"}
 
 
 @dataclass
 class Transcripts:
-    """What one input holds: the turns of an STM, the words of a CTM, or utterances. `format` is None if nothing."""
+    """What one input holds. `format` is None if nothing. Passages whose words have exact times fill `words` too."""
 
     format: str | None
     path: StrPath | None = None
     stm: Stm = field(default_factory=lambda: Stm([]))
     words: list[Word] = field(default_factory=list)
     utterances: list[Utterance] = field(default_factory=list)
-    ctm_text: str = ""
+    passages: list[Passage] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+    text: str = ""  # of a single file
+    named_by_file: bool = False  # a single file that does not say what recording it is of
+    files: dict[str, Path] = field(default_factory=dict)  # each recording's, in a folder
 
-    def first_line(self, channel: tuple[str, str]) -> int | None:
-        """Where a channel of a CTM begins, for an error message."""
-        return next((line for line, word in numbered_words(self.ctm_text) if word[:2] == channel), None)
+    def first_line(self, channel: tuple[str, ...]) -> int | None:
+        """Where a channel, or a recording, begins, for an error message."""
+        listed = (passage.line for passage in self.passages if passage.recording == channel[0])
+        in_text = (line for line, fields in rows(self.text) if tuple(fields[: len(channel)]) == channel)
+        return next(listed if self.passages else in_text, None)
 
     def texts(self) -> list[Turn | Utterance]:
+        """The records whose text may hold NIST's marks."""
         return [*self.stm.turns, *self.utterances]
 
+    def names(self) -> list[str]:
+        """Of the recordings or utterances, in order."""
+        records: list[Turn | Word | Passage | Span] = [*self.stm.turns, *(self.passages or self.words), *self.spans]
+        return list(dict.fromkeys([*(record.recording for record in records), *(u.id for u in self.utterances)]))
 
-def _format(text: str, path: StrPath | None) -> str | None:
-    """By the extension, or else the shape of most lines, so that one bad line is an error and not another format."""
-    if path is not None and (extension := Path(path).suffix.lower()[1:]) in FORMATS:
-        return extension
-    sample = [line for _, line in islice(lines(text), 200)]
-    votes = Counter(next(name for name, shape in _SHAPES.items() if shape.match(line)) for line in sample)
-    return max(_SHAPES, key=votes.__getitem__) if votes else None
-
-
-def parse(text: str, path: StrPath | None = None, format: str | None = None) -> Transcripts:
-    found = Transcripts(format or _format(text, path), path)
-    if found.format == "stm":
-        found.stm = parse_stm(text, path)
-    elif found.format == "ctm":
-        found.words, found.ctm_text = parse_ctm(text, path), text
-    elif found.format in ("trn", "kaldi"):
-        found.utterances = (parse_trn if found.format == "trn" else parse_kaldi)(text, path)
-    elif found.format is not None:
-        raise InputError(f"the format {format!r} is not one of {', '.join(FORMATS)}", path)
-    return _checked(found)
+    def as_passages(self) -> list[Passage]:
+        """All of it in the one record that every format fits."""
+        if self.passages:
+            return self.passages
+        turns = (turn for turn in self.stm.turns if not turn.ignored)
+        return [
+            *(Passage(t.text, t.start, t.end, t.recording, t.channel, t.speaker, line=t.line) for t in turns),
+            *(Passage(w.text, w.start, w.end, w.recording, w.channel, words=(w,)) for w in self.words),
+            *(Passage(u.text, recording=u.id, line=u.line) for u in self.utterances),
+        ]
 
 
-def _checked(found: Transcripts) -> Transcripts:
-    for record in found.texts():
-        check_transcript(record.text, found.path, record.line)
+def _holding(records: Records | list, format: str | None, path: StrPath | None = None) -> Transcripts:
+    side = Transcripts(format, path)
+    if isinstance(records, Stm):
+        side.stm = records
+    elif records:
+        place = {Word: "words", Utterance: "utterances", Passage: "passages", Span: "spans"}[type(records[0])]
+        setattr(side, place, records)
+    if all(passage.words or not passage.text for passage in side.passages):
+        side.words = side.words or [word for passage in side.passages for word in passage.words]
+    for record in side.texts():
+        check_transcript(record.text, path, record.line)
     seen: dict[str, Utterance] = {}
-    for utterance in found.utterances:
+    for utterance in side.utterances:
         if utterance.id in seen:
             earlier = f", first on line {seen[utterance.id].line}" if utterance.line else ""
-            raise InputError(f"the utterance {utterance.id!r} is given twice{earlier}", found.path, utterance.line)
+            raise InputError(f"the utterance {utterance.id!r} is given twice{earlier}", path, utterance.line)
         seen[utterance.id] = utterance
-    return found
+    return side
 
 
-def load(source: Source, format: str | None = None) -> Transcripts:
-    """A path; an Stm; a list of Turns, Words or Utterances; or a mapping from utterance ids to text."""
+def parse(
+    text: str, path: StrPath | None = None, format: str | None = None, is_hypothesis: bool = False
+) -> Transcripts:
+    """The text of one file, in the format that is given or else in the one that it looks like."""
+    format = format or format_of(text, path)
+    if format not in FORMATS:
+        raise InputError(f"the format {format!r} is not one of {', '.join(FORMATS)}", path)
+    reader = FORMATS[format]
+    records = reader.parse(text, path, is_hypothesis) if reader.both_sides else reader.parse(text, path)
+    side = _holding(records, format, path)
+    side.text = text
+    if side.passages and not side.passages[0].recording:
+        side.passages = [passage._replace(recording=Path(path or "").stem) for passage in side.passages]
+        side.named_by_file = True
+    return side
+
+
+@dataclass(frozen=True)
+class _Loader:
+    format: str | None
+    is_hypothesis: bool
+    formats: Mapping[str, Format]
+
+    def file(self, path: StrPath) -> Transcripts:
+        try:
+            text = read_text(path)
+        except InputError as error:
+            kind, compression = mimetypes.guess_type(path)
+            if compression or (kind and not kind.startswith("text/") and not str(path).endswith(self._endings())):
+                raise InputError(f"this looks like {compression or kind}, not a transcript", path) from error
+            raise
+        if not self.format and (kind := other_kind(text, path)):
+            raise InputError(f"this looks like {kind}; the formats that can be scored are {', '.join(FORMATS)}", path)
+        if not text.strip() and not self.format and not str(path).endswith(_PLAIN_ENDINGS):
+            return Transcripts(None, path)
+        format = self.format or format_of(text, path, self.formats)
+        if (cells := unquoted(text)) is not text and (self.format or format_of(cells, path)) in _LINE_FORMATS:
+            text, format = cells, self.format or format_of(cells, path)
+        try:
+            return parse(text, path, format, self.is_hypothesis)
+        except InputError as error:
+            if format in FORMATS and (likeness := format_of(text, None)) not in (format, "kaldi", "script", "text"):
+                hint = (
+                    f"the file looks like {FORMATS[likeness].description}, so rename it or give the format {likeness}"
+                )
+                raise InputError(f"{error}; {hint}") from None
+            raise
+
+    def _endings(self) -> tuple[str, ...]:
+        return (*(ending for format in self.formats.values() for ending in format.endings), *_PLAIN_ENDINGS)
+
+    def _files_in(self, folder: Path) -> Iterator[Path]:
+        """The transcripts. Of one recording's `a.json`, `a.srt` and `a.txt`, the one with the most in it."""
+        endings = FORMATS[self.format].endings or _PLAIN_ENDINGS if self.format in FORMATS else self._endings()
+        ranked = [ending for ending in (".json", ".ctm", ".srt", ".vtt") if ending in endings] + list(endings)
+        by_stem: dict[Path, list[Path]] = {}
+        for path in sorted(folder.rglob("*")):
+            hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+            if path.suffix.lower() in endings and not hidden and path.stem.lower() not in NOT_TRANSCRIPTS:
+                by_stem.setdefault(path.with_suffix(""), []).append(path)
+        last = {".rttm": len(ranked)}
+        for paths in by_stem.values():
+            yield min(paths, key=lambda path: last.get(path.suffix.lower(), ranked.index(path.suffix.lower())))
+
+    def folder(self, folder: Path) -> Transcripts:
+        files = list(self._files_in(folder))
+        stms = [file for file in files if file.suffix.lower() == ".stm"]
+        rttms = [file for file in files if file.suffix.lower() == ".rttm"]
+        others = [file for file in files if file.suffix.lower() not in (".stm", ".rttm")]
+        if not (files := ((others or stms) if self.is_hypothesis else (stms or others)) or rttms):
+            raise InputError(f"no file in this folder ends in {', '.join(dict.fromkeys(self._endings()))}", folder)
+        parts, origins = [], dict[str, Path]()
+        for file in files:
+            part = self.file(file)
+            if part.format == "text" and part.text.split(None, 1)[:1] == [file.stem] and not self.format:
+                part = parse(part.text, file, "kaldi")
+            if not part.names():
+                part.passages = [Passage("", recording=file.stem)]
+            for name in part.names():
+                if origins.setdefault(name, file) != file:
+                    raise InputError(f"{name!r} is in {origins[name]} too", file)
+            parts.append(part)
+        side = _holding(_merged(parts), next((part.format for part in parts if part.format), None), folder)
+        side.files = origins
+        return side
+
+
+def _merged(parts: list[Transcripts]) -> Records:
+    if all(part.stm.turns for part in parts):
+        labels = dict.fromkeys(label for part in parts for label in part.stm.labels)
+        categories = dict.fromkeys(category for part in parts for category in part.stm.categories)
+        return Stm([turn for part in parts for turn in part.stm.turns], list(labels), list(categories))
+    if any(part.spans for part in parts):
+        return [span for part in parts for span in part.spans]
+    if all(part.utterances for part in parts):
+        return [utterance for part in parts for utterance in part.utterances]
+    if not any(part.passages or part.texts() for part in parts):
+        return [word for part in parts for word in part.words]
+    return [passage for part in parts for passage in part.as_passages()]
+
+
+def load(
+    source: Source, format: str | None = None, is_hypothesis: bool = False, formats: Mapping[str, Format] = FORMATS
+) -> Transcripts:
+    """A file or a folder; an Stm; a list of one kind of record; or a mapping from utterance ids to text.
+
+    formats: those that a file is taken to be among, where no `format` is given.
+    """
     if isinstance(source, str | os.PathLike):
-        return parse(read_text(source), source, format)
+        loader = _Loader(format, is_hypothesis, formats)
+        return loader.folder(Path(source)) if Path(source).is_dir() else loader.file(source)
     if isinstance(source, Stm):
-        return _checked(Transcripts("stm", stm=source))
+        return _holding(source, "stm")
     records: list = [Utterance(*item) for item in source.items()] if isinstance(source, Mapping) else list(source)
     if not records:
         return Transcripts(None)
     if isinstance(records[0], Turn):
-        return load(Stm(records))
-    if isinstance(records[0], Word):
-        return Transcripts("ctm", words=records)
-    if isinstance(records[0], Utterance):
-        return _checked(Transcripts("trn", utterances=records))
-    raise TypeError(f"expected a path, Turns, Words, Utterances or {{id: text}}, not {type(records[0]).__name__} items")
+        return _holding(Stm(records), "stm")
+    if (kind := type(records[0])) not in _KINDS:
+        raise TypeError(
+            f"expected a path, Turns, Words, Utterances, Passages or {{id: text}}, not {kind.__name__} items"
+        )
+    return _holding(records, _KINDS[kind])
 
 
-def check_has_ids(found: Transcripts) -> None:
-    """Refuse plain text. Taken for Kaldi's format, it would quietly lose the first word of each line."""
-    named_so = found.path is not None and Path(found.path).name.lower().endswith(("text", ".kaldi"))
-    if found.format == "kaldi" and not named_so and all(re.fullmatch(r"[^\d_-]+", u.id) for u in found.utterances):
-        remedy = "write `words (id)`, or if each begins with its id, give the format kaldi"
-        raise InputError(f"the lines seem to have no ids; {remedy}", found.path)
+def with_known_ids(side: Transcripts, known: Iterable[str]) -> Transcripts:
+    """What was taken for plain text is Kaldi's, if most of its lines begin with names that the other side has."""
+    if side.format not in ("text", "script") or not side.named_by_file:
+        return side
+    names, firsts = set(map(caseless, known)), [caseless(fields[0]) for _, fields in rows(side.text)]
+    return parse(side.text, side.path, "kaldi") if 2 * len(names.intersection(firsts)) > len(firsts) else side
 
 
 def check_comparable(reference: Transcripts, hypothesis: Transcripts) -> None:
+    """Refuse what NIST's programs cannot pair."""
     if not reference.words and not reference.texts():
         raise InputError("the reference is empty", reference.path)
     if not hypothesis.words and not hypothesis.texts():

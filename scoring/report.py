@@ -1,12 +1,14 @@
 """What `hub4 score` prints, and the same as JSON."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from itertools import combinations, zip_longest
+from types import ModuleType
 from typing import Any
 
-from scoring.results import Alignment, Counts, Result, Spread, half_up
+from scoring.results import Alignment, Counts, Normalisation, Result, Spread, half_up
 from scoring.significance.bootstrap import Interval, bootstrap
 from scoring.significance.outcome import Outcome
 from scoring.significance.paired import compare
@@ -14,6 +16,7 @@ from scoring.significance.paired import compare
 JSON_VERSION = 1
 _LINE = 110  # columns
 _LONG_TABLE = 30  # rows; a longer breakdown is printed only when asked for
+_CONDITION = re.compile("F[0-5X]", re.IGNORECASE)  # a label that is shown even if every turn has it
 COLUMNS = ["Turns", "Words", "Corr", "Sub", "Del", "Ins", "Err", "Err%", "S.Err%"]
 TITLES = {
     "mapsswe": "Matched pairs (MAPSSWE), on segments",
@@ -86,10 +89,26 @@ def _speakers_by_label(result: Result) -> str:
     return aligned_table(rows + [list(row) for row in zip(("Mean", "S.D.", "Median"), *spreads, strict=True)])
 
 
+def how_normalised(result: Result, switch: str) -> str:
+    """What a report's first line says of normalising, if any was done. `switch` is what turns it off."""
+    if result.normalisation is None:
+        return ""
+    normaliser, language = result.normalisation
+    if normaliser == "whisper":
+        return "normalised by Whisper's normaliser, with unit costs"
+    named = {"en": "English", "und": "text"}.get(language, f"text in `{language}`")
+    return f"normalised as written {named}, which {switch} turns off"
+
+
 def _headline(result: Result) -> str:
     total = result.total
     rate = "undefined" if total.rate is None else f"{percent(total.rate)}%"
-    lines = [f"{result.name}: {result.unit} error rate {rate} (errors {total.errors}, {result.unit}s {total.words})"]
+    first = f"{result.name}: {result.unit} error rate {rate} (errors {total.errors}, {result.unit}s {total.words})"
+    lines = ["; ".join(filter(None, [first, how_normalised(result, "--no-normalise")])), *result.notes]
+    if result.attributed:
+        counts = result.attributed.total
+        size = f"errors {counts.errors}, {result.unit}s {counts.words}"
+        lines.append(f"Speaker-attributed error rate (cpWER) {percent(counts.rate)}% ({size})")
     if result.has_confidences:
         lines.append(f"Confidences: NCE {'undefined' if result.nce is None else format(result.nce, '.3f')}")
     if result.missing:
@@ -120,6 +139,8 @@ def _alignment(turn: Alignment) -> str:
 def _system(result: Result, by: Collection[str] | None, confusions: int, alignments: bool) -> Iterator[str]:
     yield _headline(result)
     parts = subsets(result)
+    sole = [name for name, counts in result.by_label.items() if counts == result.total and _CONDITION.fullmatch(name)]
+    parts[1:1] = [(name, result) for name in sole if name not in dict(parts)]
     shown = parts if (len(parts) <= _LONG_TABLE if by is None else "label" in by) else parts[:1]
     rows = [[name, *cells(p.total), rate_range(bootstrap(p)), *_spread_cells(p.over_speakers)] for name, p in shown]
     yield aligned_table([["", *COLUMNS, "95% interval", "Spk mean", "S.D.", "Median"], *rows])
@@ -162,12 +183,21 @@ def comparison(results: Sequence[Result]) -> str:
     return "\n\n".join(blocks + [aligned_table(differences)] * (len(differences) > 1))
 
 
+def _diarisation_report() -> ModuleType:
+    """It is laid out by the functions here, so it cannot be imported before them."""
+    from scoring.speakers import report
+
+    return report
+
+
 def as_text(*results: Result, by: Collection[str] | None = None, confusions: int = 0, alignments: bool = False) -> str:
     """The report on one system or several.
 
     by: tables by "label", "recording", "speaker" or "speaker-label"; by default, the short ones.
     confusions: how many of the commonest errors of each kind to list.
     """
+    if results and not isinstance(results[0], Result):
+        return _diarisation_report().as_text(*results, by=by)
     by = ["label"] if by is None and len(results) > 1 else by
     blocks = [block for result in results for block in _system(result, by, confusions, alignments)]
     return "\n\n".join(blocks + ([comparison(results)] if len(results) > 1 else [])) + "\n"
@@ -177,13 +207,18 @@ def _counts(counts: Counts) -> dict[str, Any]:
     return {"words": counts.words, "errors": counts.errors, "rate": counts.rate, **asdict(counts)}
 
 
-def _fields(record: Interval | Spread | None) -> dict[str, Any] | None:
+def _fields(record: Interval | Spread | Normalisation | None) -> dict[str, Any] | None:
     return None if record is None else record._asdict()
 
 
 def _summary(result: Result) -> dict[str, Any]:
     extras = {"interval": _fields(bootstrap(result)), "over_speakers": _fields(result.over_speakers), "nce": result.nce}
     return _counts(result.total) | extras
+
+
+def _attributed(result: Result) -> dict[str, Any]:
+    by_recording = {name: _counts(counts) for name, counts in result.by_recording.items()}
+    return _counts(result.total) | {"by_recording": by_recording}
 
 
 def _turn(turn: Alignment) -> dict[str, Any]:
@@ -197,12 +232,17 @@ def _turn(turn: Alignment) -> dict[str, Any]:
 
 def as_json(*results: Result, alignments: bool = True) -> dict[str, Any]:
     """Everything, as values that `json.dump` takes. Rates are fractions; what is undefined is None."""
+    if results and not isinstance(results[0], Result):
+        return _diarisation_report().as_json(*results)
     systems = [
         {
             "name": result.name,
             "unit": result.unit,
             "total": _summary(result),
             "missing": result.missing,
+            "normalisation": _fields(result.normalisation),
+            "notes": result.notes,
+            "cpwer": result.attributed and _attributed(result.attributed),
             "by_label": {label: _summary(result.only(label)) for label in result.by_label},
             "by_recording": {name: _counts(counts) for name, counts in result.by_recording.items()},
             "by_speaker": {name: _counts(counts) for name, counts in result.by_speaker.items()},

@@ -125,6 +125,13 @@ def normalised_cross_entropy(scores: Iterable[tuple[float | None, bool]], counts
     return 1 + sum(math.log2(p if correct else 1 - p) for p, correct in clipped) / entropy
 
 
+class Normalisation(NamedTuple):
+    """How written text was put into the form that was scored."""
+
+    normaliser: str  # "hub4" or "whisper"
+    language: str  # a code
+
+
 @dataclass(frozen=True)
 class Result:
     """One hypothesis scored against one reference."""
@@ -135,6 +142,9 @@ class Result:
     categories: list[Category] = field(default_factory=list, repr=False)
     missing: list[str] = field(default_factory=list)  # recordings, channels or utterances that the hypothesis lacks
     unit: str = "word"  # or "character"
+    normalisation: Normalisation | None = None  # None if the words were compared as they came
+    notes: list[str] = field(default_factory=list, repr=False)  # what had to be assumed or left out
+    attributed: "Result | None" = field(default=None, repr=False)  # the cpWER, where both sides name speakers
 
     @cached_property
     def total(self) -> Counts:

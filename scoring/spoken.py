@@ -10,7 +10,7 @@ Where a form has several readings, these give the likeliest. Scoring accepts any
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import compress, count
+from itertools import compress, count, pairwise
 
 from scoring.text.languages import Language, language_of
 from scoring.text.readings import likeliest
@@ -74,7 +74,7 @@ def spoken_by_word(words: Sequence[str], language: str = "en") -> list[list[str]
 def _shared_out(together: list[str], alone: list[list[str]]) -> list[list[str]]:
     """Cut a phrase's reading where each word's reading alone begins, or else after as many words as that has."""
     shares, start = [], 0
-    for current, following in zip(alone, alone[1:], strict=False):
+    for current, following in pairwise(alone):
         later = together[start + 1 :]
         stop = start + (1 + later.index(following[0]) if following and following[0] in later else len(current))
         shares.append(together[start:stop])

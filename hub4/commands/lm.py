@@ -26,6 +26,7 @@ Texts = Annotated[list[Path], Argument(metavar="TEXT...", help="Raw or normalise
 Model = Annotated[str, Argument(metavar="LM", help=_MODEL)]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.", dir_okay=False)]
 AsIs = Annotated[bool, Option("--as-is", help="Take each line as a sentence of tokens; only put it in lower case.")]
+Language = Annotated[str, Option(metavar="CODE", help="Of the text, such as es, for spelling out its numbers.")]
 Weights = Annotated[str | None, Option(metavar="W,W...", help="What each text counts for, such as 1,10.")]
 
 
@@ -45,12 +46,13 @@ def normalise(
     fillers_like: Annotated[Path | None, Option(help="A transcript that shows where fillers come.")] = None,
     breaths: Annotated[float, Option(metavar="PERCENT", help="Put in breaths; LIMSI used 4.")] = 0,
     seed: Annotated[int, Option(help="For the random numbers that place them.")] = 0,
+    language: Language = "en",
 ) -> None:
     """Write raw text in spoken form, a sentence a line."""
     check_output(output, [*texts, compounds, fillers_like])
     joined = lm.read_compounds(compounds) if compounds else ()
     settings = lm.Preparation(wrapped, acronyms, joined, fillers / 100, breaths / 100, fillers_like, seed)
-    sentences, words = lm.write_spoken(texts, output, settings)
+    sentences, words = lm.write_spoken(_sources(texts, None, False, language), output, settings)
     _note(f"{output}: {sentences:,} sentences, {words:,} words")
 
 
@@ -64,23 +66,26 @@ def vocabulary(
     lexicon: Annotated[Path | None, Option(help="Take only words of this list or pronouncing dictionary.")] = None,
     held_out: Annotated[Path | None, Option(help="Report coverage of this text, not of the TEXTs.")] = None,
     as_is: AsIs = False,
+    language: Language = "en",
 ) -> None:
     """Choose the commonest words, and report how much text they cover."""
     check_output(output, [*texts, *(require or []), held_out, lexicon])
-    sources = _sources(texts, weights, as_is)
-    required = sorted(lm.count_words(_sources(require, None, as_is))) if require else []
+    sources = _sources(texts, weights, as_is, language)
+    required = sorted(lm.count_words(_sources(require, None, as_is, language))) if require else []
     allowed = lm.read_vocabulary(lexicon) if lexicon else None
     counts = lm.count_words(sources)
     words = lm.select_vocabulary(counts, size, required=required, lexicon=allowed)
-    _report_coverage(words, lm.count_words(lm.Source(held_out, as_is=as_is)) if held_out else counts)
+    _report_coverage(words, lm.count_words(lm.Source(held_out, as_is=as_is, language=language)) if held_out else counts)
     _write_list(output, words)
 
 
 @app.command()
-def compounds(texts: Texts, output: Output, size: Annotated[int, Option(min=1, help="How many.")] = 300) -> None:
+def compounds(
+    texts: Texts, output: Output, size: Annotated[int, Option(min=1, help="How many.")] = 300, language: Language = "en"
+) -> None:
     """List the commonest word sequences, for `normalise --compounds`."""
     check_output(output, texts)
-    _write_list(output, lm.find_compounds(texts, size))
+    _write_list(output, lm.find_compounds(_sources(texts, None, False, language), size))
 
 
 @app.command()
@@ -97,12 +102,13 @@ def train(
     classes: Annotated[Path | None, Option(help="Train on classes: lines of a name and its words.")] = None,
     memory: Annotated[str | None, Option(metavar="SIZE", help="A cap on memory, such as 500M or 2G.")] = None,
     as_is: AsIs = False,
+    language: Language = "en",
 ) -> None:
     """Estimate a model from text."""
     check_output(output, [*texts, vocabulary, classes])
     words = lm.read_vocabulary(vocabulary) if vocabulary else None
     settings = lm.Training(order, smoothing, _numbers(cutoffs, "--cutoffs"), words, _bytes(memory))
-    sources = _sources(texts, weights, as_is)
+    sources = _sources(texts, weights, as_is, language)
     if classes:
         _save(lm.train_classes(sources, lm.read_classes(classes), settings), output)
     else:
@@ -110,10 +116,12 @@ def train(
 
 
 @app.command()
-def grammar(kind: Annotated[Grammar, Argument()], texts: Texts, output: Output, as_is: AsIs = False) -> None:
+def grammar(
+    kind: Annotated[Grammar, Argument()], texts: Texts, output: Output, as_is: AsIs = False, language: Language = "en"
+) -> None:
     """Allow only the texts' word pairs, or any of their words, all equally likely."""
     check_output(output, texts)
-    sources = _sources(texts, None, as_is)
+    sources = _sources(texts, None, as_is, language)
     _save(lm.null_grammar(lm.count_words(sources)) if kind == Grammar.NULL else lm.word_pair_grammar(sources), output)
 
 
@@ -124,6 +132,7 @@ def mix(
     held_out: Annotated[Path | None, Option(help="Fit the weights on this text, which no model has seen.")] = None,
     weights: Annotated[str | None, Option(metavar="W,W...", help="Or give the weights: 0.7,0.3.")] = None,
     as_is: AsIs = False,
+    language: Language = "en",
 ) -> None:
     """Interpolate models into one."""
     if (held_out is None) == (weights is None):
@@ -131,7 +140,7 @@ def mix(
     check_output(output, [*map(lm.model_path, models), held_out])
     loaded, shares = [lm.load(model) for model in models], _numbers(weights, "--weights")
     if held_out:
-        shares = lm.fit_weights(loaded, lm.Source(held_out, as_is=as_is)).tolist()
+        shares = lm.fit_weights(loaded, lm.Source(held_out, as_is=as_is, language=language)).tolist()
     mixture = lm.mix(loaded, shares)
     for model, share in zip(models, shares, strict=True):
         _note(f"{share / sum(shares):.4f}  {model}")
@@ -160,10 +169,10 @@ def convert(model: Model, output: Output) -> None:
 
 
 @app.command()
-def perplexity(model: Model, texts: Texts, as_is: AsIs = False) -> None:
+def perplexity(model: Model, texts: Texts, as_is: AsIs = False, language: Language = "en") -> None:
     """Report perplexity and unknown words; for an STM, by focus condition too."""
     loaded, rows = lm.load(model), []
-    for source in _sources(texts, None, as_is):
+    for source in _sources(texts, None, as_is, language):
         rows.append((str(source.path), lm.perplexity(loaded, source)))
         if source.is_stm:
             rows += [(f"  {label}", result) for label, result in lm.perplexity_by_label(loaded, source).items()]
@@ -190,11 +199,11 @@ def _bytes(size: str | None) -> int | None:
     return int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2])))
 
 
-def _sources(texts: Sequence[Path], weights: str | None, as_is: bool) -> list[lm.Source]:
+def _sources(texts: Sequence[Path], weights: str | None, as_is: bool, language: str) -> list[lm.Source]:
     values = _numbers(weights, "--weights") or [1.0] * len(texts)
     if len(values) != len(texts):
         raise InputError(f"--weights needs one number for each text: {len(texts)}, not {len(values)}")
-    return [lm.Source(text, weight, as_is) for text, weight in zip(texts, values, strict=True)]
+    return [lm.Source(text, weight, as_is, language) for text, weight in zip(texts, values, strict=True)]
 
 
 def _report_coverage(words: Sequence[str], counts: Mapping[str, float]) -> None:

@@ -12,6 +12,7 @@ import scoring
 from hub4.commands.options import command
 from scoring.collector import collector_paused
 from scoring.files import check_output, print_text, real, write_text
+from scoring.formats.registry import FORMATS
 
 app = command()
 
@@ -23,22 +24,30 @@ class Breakdown(StrEnum):
     SPEAKER_LABEL = "speaker-label"
 
 
-class Format(StrEnum):
-    STM = "stm"
-    CTM = "ctm"
-    TRN = "trn"
-    KALDI = "kaldi"
+class Normaliser(StrEnum):
+    HUB4 = "hub4"
+    WHISPER = "whisper"
 
 
 @app.command()
 @collector_paused(last_job=True)
 def score(
-    reference: Annotated[Path, Argument(help="An STM, CTM, trn or Kaldi text file.")],
-    hypotheses: Annotated[list[Path], Argument(help="CTMs for an STM or CTM; otherwise trn or Kaldi text files.")],
-    glm: Annotated[str | None, Option(metavar="FILE", help="Mapping rules; `english` names the built-in set.")] = None,
+    reference: Annotated[Path, Argument(help="What was said: a file, or a folder of files.")],
+    hypotheses: Annotated[list[Path], Argument(help="Each system's output, as a file or a folder.")],
+    glm: Annotated[str | None, Option(metavar="FILE", help="Mapping rules: a file, `english` or `none`.")] = None,
     normalise: Annotated[
-        bool, Option("--normalise", "--normalize", help="Spell out digits and drop punctuation, as for Whisper.")
-    ] = False,
+        bool | None,
+        Option(
+            "--normalise/--no-normalise",
+            "--normalize/--no-normalize",
+            help="Spell out digits and drop punctuation. By default, if either side is written text.",
+        ),
+    ] = None,
+    normaliser: Annotated[
+        Normaliser, Option("--normaliser", "--normalizer", help="`whisper` counts as the Open ASR Leaderboard does.")
+    ] = Normaliser.HUB4,
+    language: Annotated[str | None, Option(metavar="CODE", help="Of the text, such as es; English by default.")] = None,
+    strict: Annotated[bool, Option("--strict", help="Fail if a recording or an utterance is missing.")] = False,
     by: Annotated[list[Breakdown] | None, Option(help="A table to print, however long. May be repeated.")] = None,
     confusions: Annotated[int, Option(min=0, metavar="N", help="Print the N commonest errors of each kind.")] = 0,
     alignments: Annotated[bool, Option("--alignments", help="Print each turn word by word.")] = False,
@@ -54,10 +63,15 @@ def score(
     case_sensitive: Annotated[bool, Option("--case-sensitive", help="Count other letter case as an error.")] = False,
     by_time: Annotated[bool, Option("--by-time", help="Pair the words of two CTMs by their times.")] = False,
     tags: Annotated[bool, Option("--tags", help="Read `word;tag` as `word`.")] = False,
-    ref_format: Annotated[Format | None, Option(help="By default, told from the extension or the lines.")] = None,
-    hyp_format: Annotated[Format | None, Option(help="Likewise.")] = None,
+    collar: Annotated[float, Option(metavar="S", help="For RTTMs: seconds not scored around each boundary.")] = 0.0,
+    skip_overlap: Annotated[bool, Option("--skip-overlap", help="For RTTMs: leave out overlapping talk.")] = False,
+    ref_format: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}.")] = None,
+    hyp_format: Annotated[str | None, Option(metavar="NAME", help="Likewise. By default, told from the file.")] = None,
 ) -> None:
-    """Word error rates by condition and speaker. With several hypotheses, significance tests too."""
+    """Word error rates by condition and speaker. With several hypotheses, significance tests too.
+
+    Reads NIST's formats, captions, JSON, manifests, tables and plain text. RTTMs give the diarisation error.
+    """
     printed = json_path == Path("-")
     for output in filter(None, (html, None if printed else json_path)):
         check_output(output, [reference, *hypotheses, glm, uem, utt2spk, *(segments or ())])
@@ -66,23 +80,28 @@ def score(
     if (audio or segments or plots) and not html:
         raise typer.BadParameter("--audio, --segments and --plots need --html")
     distinct = len({path.name for path in hypotheses}) == len(hypotheses)
-    results = [
-        scoring.score(
-            reference,
-            hypothesis,
-            glm,
-            normalise=normalise,
-            uem=uem,
-            speakers=utt2spk,
-            characters="non-ascii" if mixed else "all" if characters else None,
-            case_sensitive=case_sensitive,
-            by_time=by_time,
-            tags=tags,
-            formats=(ref_format, hyp_format),
-            name=hypothesis.name if distinct else str(hypothesis),
-        )
-        for hypothesis in hypotheses
-    ]
+    names = [path.name if distinct and path.name else str(path) for path in hypotheses]
+    numbered = [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
+    results = scoring.score_alike(
+        reference,
+        dict(zip(numbered, hypotheses, strict=True)),
+        glm=glm,
+        normalise=normalise,
+        normaliser=normaliser.value,
+        language=language,
+        strict=strict,
+        uem=uem,
+        speakers=utt2spk,
+        characters="non-ascii" if mixed else "all" if characters else None,
+        case_sensitive=case_sensitive,
+        by_time=by_time,
+        tags=tags,
+        collar=collar,
+        overlap=not skip_overlap,
+        formats=(ref_format, hyp_format),
+    )
+    if (html or alignments or confusions) and not isinstance(results[0], scoring.Result):
+        raise typer.BadParameter("--html, --alignments and --confusions are for words, and an RTTM has none")
     if html:
         from recipes.reporting import audio_beside, write_report  # loads matplotlib
 

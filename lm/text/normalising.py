@@ -40,13 +40,14 @@ _KEPT = rf"\n|(?i:{UNKNOWN}|{re.escape(BREATH)})"
 _BREAKS = {False: re.compile(rf"(?=[\n<{{])({_KEPT})"), True: re.compile(f"({_KEPT}|{_PAUSE})")}
 
 
-def normalise(text: str, *, spelled: Collection[str] = (), pauses: bool = False) -> str:
+def normalise(text: str, *, spelled: Collection[str] = (), pauses: bool = False, language: str = "en") -> str:
     """The sentences of `text`, each on a line. The end of a line always ends a sentence.
 
     Acronyms stay whole words, but for those in `spelled`. With `pauses`, PAUSE stands for punctuation in a sentence.
+    Numbers are spelt out in `language`, a code such as "es".
     """
     runs = groupby(text.split("\n"), is_spoken)
-    parts = ("\n".join(lines) if ready else _say(lines, spelled, pauses) for ready, lines in runs)
+    parts = ("\n".join(lines) if ready else _say(lines, spelled, pauses, language) for ready, lines in runs)
     sentences = (" ".join(line.split()).strip(PAUSE + " ") for line in "\n".join(parts).split("\n"))
     return "".join(f"{sentence}\n" for sentence in sentences if sentence)
 
@@ -79,7 +80,7 @@ def written_sentences(lines: Iterable[str]) -> list[str]:
     return _DOTTED_ACRONYM.sub(lambda match: match[1].replace(".", ""), text).split("\n")
 
 
-def _say(lines: Iterable[str], spelled: Collection[str], pauses: bool) -> str:
+def _say(lines: Iterable[str], spelled: Collection[str], pauses: bool, language: str) -> str:
     def say_acronym(match: re.Match[str]) -> str:
         if match[0] not in _READ_AS_LETTERS and match[0] not in spelled:
             return match[0]
@@ -87,7 +88,7 @@ def _say(lines: Iterable[str], spelled: Collection[str], pauses: bool) -> str:
 
     sentences = (line if line.isupper() else ACRONYM.sub(say_acronym, line) for line in written_sentences(lines))
     pieces = _BREAKS[pauses].split("\n".join(sentences))
-    pieces[::2] = spoken("\n".join(pieces[::2])).split("\n")
+    pieces[::2] = spoken("\n".join(pieces[::2]), language).split("\n")
     pieces[1::2] = [mark.lower() if mark[0] in "\n<{" else PAUSE for mark in pieces[1::2]]
     return " ".join(pieces)
 
@@ -106,7 +107,7 @@ def _end_sentence(match: re.Match[str]) -> str:
 @lru_cache(maxsize=1 << 15)
 def _is_abbreviation(word: str, before_number: bool, before_lower_case: bool) -> bool:
     """Whether a stop after this word belongs to it: an initial, or a short form that `spoken` would spell out."""
-    if not word.replace(".", "").isalpha():
+    if not word.replace(".", "").isalpha() or (len(word) > 1 and not word.strip("IVX")):  # as in `World War II.`
         return False
     if "." in word or len(word) == 1 or word in ("Ms", "MS") or (word.isupper() and before_lower_case):
         return word not in ("I", "i") or before_lower_case

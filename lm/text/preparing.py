@@ -43,10 +43,10 @@ def _prepared(sources: Sequence[Source], settings: Preparation) -> Iterator[str]
     disfluencies = Disfluencies(settings.fillers, settings.breaths, contexts, settings.seed)
     disfluent, compounds = bool(settings.fillers or settings.breaths), Compounds(settings.compounds)
     spelled = set() if settings.acronyms is None else rare_acronyms(sources, settings.acronyms)
-    for block in (block for source in sources for block in source.raw_blocks()):
-        text = normalise(unwrap(block) if settings.wrapped else block, spelled=spelled, pauses=disfluent)
-        text = compounds.join_lines(text)
-        yield disfluencies.add(text) if disfluent else text
+    for source in sources:
+        for block in map(unwrap if settings.wrapped else str, source.raw_blocks()):
+            text = compounds.join_lines(normalise(block, spelled=spelled, pauses=disfluent, language=source.language))
+            yield disfluencies.add(text) if disfluent else text
 
 
 def rare_acronyms(sources: Iterable[Source], common: int) -> set[str]:

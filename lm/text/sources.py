@@ -13,6 +13,7 @@ from lm.word_table import SPACE
 from scoring.files import InputError, StrPath, read_stream
 from scoring.formats.marks import first_branches
 from scoring.formats.stm import Stm, Turn, parse_stm
+from scoring.text.languages import language_code
 
 _SEPARATORS = "".join(map(chr, range(SPACE + 1)))
 
@@ -24,8 +25,10 @@ class Source:
     path: StrPath
     weight: float = 1.0  # what each of its n-grams counts for in training
     as_is: bool = False  # each line is a sentence of tokens, which are only put in lower case
+    language: str = "en"  # a code, for spelling out numbers
 
     def __post_init__(self) -> None:
+        language_code(self.language)
         if not (math.isfinite(self.weight) and 1e-6 <= self.weight <= 1e6):
             raise InputError(f"a text's weight must be from 0.000001 to 1000000, not {self.weight:g}", self.path)
 
@@ -46,7 +49,7 @@ class Source:
         """Some of this source's lines, as sentences of the words that a model sees."""
         if self.as_is:
             return fold(text).replace("\N{NO-BREAK SPACE}", " ")
-        return text if is_spoken(text) else normalise(text)
+        return text if is_spoken(text) else normalise(text, language=self.language)
 
     def blocks(self) -> Iterator[str]:
         """Runs of whole sentences, one a line. A source with no words is an error."""

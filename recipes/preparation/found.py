@@ -41,6 +41,7 @@ class Request:
     speakers: Path | None = None
     encoding: str | None = None
     settings: Overrides = ()
+    language: str = "en"  # in which the numbers of written text are spelt out
     notes: list[str] = field(default_factory=list)  # for the user: what a reader had to assume or leave out
     texts: set[Path] = field(default_factory=set)  # the files that were read, and so are no recordings
 

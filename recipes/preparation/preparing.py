@@ -21,6 +21,7 @@ from recognizer.corpus import REFERENCE, channel_numbers, may_be_audio, overrun,
 from scoring.files import InputError, StrPath, real
 from scoring.formats.marks import check_parentheses, tokens
 from scoring.formats.stm import Stm, Turn, write_stm
+from scoring.text.languages import language_code
 
 _SOLD_APART = ("hub4-1995", "hub4-1996", "hub4-1997", "utf")  # transcripts that come without their audio
 _MADE = ("simulated", "shows")
@@ -37,6 +38,7 @@ def prepare(
     audio: StrPath | None = None,
     speakers: StrPath | None = None,
     encoding: str | None = None,
+    language: str = "en",
     copy: bool = False,
     keep_noises: bool = False,
     partial: bool = False,
@@ -45,6 +47,7 @@ def prepare(
 
     audio: where the recordings are, if not in the transcripts' folder. They are linked to, unless `copy`.
     speakers: the file that describes the speakers, if it is not with the transcripts.
+    language: a code such as "es", in which the numbers of captions, text and Lhotse's manifests are spelt out.
     keep_noises: write `[breath]` and the like, which training can use but scoring would count as words.
     partial: leave out the transcripts that have no recording.
     """
@@ -57,7 +60,9 @@ def prepare(
         if not Path(path).exists():
             raise InputError("no such file or folder", path)
     with building(out) as folder:
-        request = Request(source, folder, Path(speakers) if speakers else None, encoding, settings)
+        request = Request(
+            source, folder, Path(speakers) if speakers else None, encoding, settings, language_code(language)
+        )
         reader = import_module(f"recipes.preparation.kinds.{kind.replace('-', '_')}")
         found = [_cleaned(one, keep_noises) for one in reader.read(request) if one.turns]
         if not found:

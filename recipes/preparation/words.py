@@ -22,10 +22,10 @@ def with_noises(text: str) -> str:
     return " ".join(_MARK.sub(lambda mark: f" {noise(mark[0])} ", text).split())
 
 
-def from_writing(text: str) -> str:
+def from_writing(text: str, language: str = "en") -> str:
     """Cased, punctuated text with digits, in spoken form."""
     pieces = _KEPT_AS_WRITTEN.split(with_noises(text))
-    return " ".join(" ".join(piece if n % 2 else spoken(piece) for n, piece in enumerate(pieces)).split())
+    return " ".join(" ".join(piece if n % 2 else spoken(piece, language) for n, piece in enumerate(pieces)).split())
 
 
 def from_ldc(text: str) -> str:

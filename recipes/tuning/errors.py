@@ -48,7 +48,9 @@ def mark_lists(utterances: Sequence[Utterance], result: scoring.Result, system: 
         for rank, tokens in enumerate(one.hypotheses):
             key = f"{number:09}-{rank:05}"
             said_texts[key], heard_texts[key] = " ".join(references[number]), " ".join([texts[i] for i in tokens])
-    turns = sorted(scoring.score(said_texts, heard_texts).turns, key=lambda turn: turn.id) if lists else []
+    turns = (
+        sorted(scoring.score(said_texts, heard_texts, normalise=False).turns, key=lambda turn: turn.id) if lists else []
+    )
     errors = (len(turn.edits) - turn.edits.count("C") for turn in turns)
     marked = (
         Marked(one, own, np.array(list(islice(errors, len(one.hypotheses)))))

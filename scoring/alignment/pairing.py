@@ -12,6 +12,7 @@ from scoring.alignment.align import Pair
 from scoring.alignment.silences import cut_at_silences
 from scoring.files import InputError
 from scoring.formats.ctm import Word
+from scoring.formats.rttm import Span
 from scoring.formats.stm import Turn
 from scoring.formats.trn import Utterance
 from scoring.formats.uem import Region
@@ -19,7 +20,7 @@ from scoring.inputs import Transcripts
 from scoring.spelling import caseless
 
 Channel = tuple[str, str]  # a recording and one of its channels
-Timed = TypeVar("Timed", Word, Turn, Region)
+Timed = TypeVar("Timed", Word, Turn, Region, Span)
 Order = Callable[[list[Word]], list[Word]]  # puts the words of one channel in the order that they were said
 _OTHER_NAME = {"a": "1", "b": "2", "1": "a", "2": "b"}
 
@@ -112,22 +113,30 @@ def pair_turns(turns: Iterable[Turn], hypothesis: Transcripts, order: Order) -> 
     """
     channels = by_channel(turns)
     heard, missing = match_channels(channels, hypothesis, order)
-    speaker_of, numbers, pairs = one_spelling(), Counter[str](), []
+    shares = []
     for channel, in_order in channels.items():
-        found, first = heard[channel], 0
+        words, first = heard[channel], 0
         for turn in in_order:
-            stop = len(found) if turn is in_order[-1] else first
+            stop = len(words) if turn is in_order[-1] else first
             end = as_sclite_reads(turn.end)
-            while stop < len(found) and midpoint(found[stop]) < end:
+            while stop < len(words) and midpoint(words[stop]) < end:
                 stop += 1
-            if not turn.ignored:
-                speaker = speaker_of(turn.speaker)
-                name = f"{speaker}-{numbers[speaker]:03d}"
-                numbers[speaker] += 1
-                words = found[first:stop]
-                pairs.append(Pair(turn.text, words, name, speaker, *channel, turn.start, turn.end, turn.labels))
+            shares.append((turn, words[first:stop]))
             first = stop
-    return Paired(pairs, missing)
+    return Paired(turn_pairs(shares), missing)
+
+
+def turn_pairs(shares: Iterable[tuple[Turn, str | Sequence[Word]]]) -> list[Pair]:
+    """Each turn that is scored with what was heard in it, numbered within its speaker's."""
+    speaker_of, numbers, pairs = one_spelling(), Counter[str](), []
+    for turn, heard in shares:
+        if not turn.ignored:
+            speaker = speaker_of(turn.speaker)
+            name = f"{speaker}-{numbers[speaker]:03d}"
+            numbers[speaker] += 1
+            place = turn.recording, turn.channel, turn.start, turn.end
+            pairs.append(Pair(turn.text, heard, name, speaker, *place, turn.labels))
+    return pairs
 
 
 def pair_words(reference: Iterable[Word], hypothesis: Transcripts, order: Order) -> Paired:

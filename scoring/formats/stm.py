@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.fields import decimal, interval, line_of, rows, wrong_layout
+from scoring.formats.spreadsheets import unquoted
 
 IGNORE = "IGNORE_TIME_SEGMENT_IN_SCORING"
 MOST_LABELS = 100  # of one turn
@@ -93,7 +94,7 @@ def parse_stm(text: str, path: StrPath | None = None) -> Stm:
 
 def read_stm(path: StrPath) -> Stm:
     """The turns in the file's order, and the declarations."""
-    return parse_stm(read_text(path), path)
+    return parse_stm(unquoted(read_text(path)), path)
 
 
 def _declarations(stm: Stm) -> Iterable[str]:

@@ -14,7 +14,8 @@ _TIE = 0.005  # percentage points
 def _speaker_differences(first: Result, second: Result) -> tuple[list[float], int]:
     """In percentage points, the worse system's rate less the other's; and 1 if that is the first system, else -1."""
     paired_edits(first, second)
-    rates = [(counts.rate or 0, second.by_speaker[name].rate or 0) for name, counts in first.by_speaker.items()]
+    both = ((counts.rate, second.by_speaker[name].rate) for name, counts in first.by_speaker.items())
+    rates = [(ours, theirs) for ours, theirs in both if ours is not None and theirs is not None]  # a gap has no rate
     worse = 1 if sum(first_rate for first_rate, _ in rates) > sum(second_rate for _, second_rate in rates) else -1
     return [worse * (100 * first_rate - 100 * second_rate) for first_rate, second_rate in rates], worse
 

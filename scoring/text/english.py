@@ -224,12 +224,13 @@ def _roman(match: re.Match[str]) -> str:
     if not (counted or crowned) and (len(letters) == 1 or "L" in letters):
         return match[0]
     number = cardinal(roman_value(letters))
-    readings = [number, f"{either('the', '')} {ordinal(number)}", letters.lower(), " ".join(letters.lower())]
-    if crowned:
-        first = readings[2 if letters == "I" else 1]  # `Paul I think`
-    else:
-        first = readings[0 if counted or letters.endswith("II") else 2]
-    return f"{counted}{crowned} {either(first, *readings)}"
+    regnal, as_word = f"{either('the', '')} {ordinal(number)}", letters.lower()
+    first = as_word  # `an IV`, and `Paul I think`
+    if crowned and letters != "I":
+        first = regnal
+    elif counted or letters.endswith("II"):
+        first = number
+    return f"{counted}{crowned} {either(first, number, regnal, as_word, ' '.join(as_word))}"
 
 
 def _letters(match: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """How each language is read aloud. English has rules of its own; the others have their numbers from Unicode's CLDR."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +17,7 @@ _CODE = re.compile(r"([a-z]{2,3})(?:[-_]\w+)*")
 _NUMBER = re.compile(r"([1-9]\d{0,2}(?:[.,]\d{3}){1,4}(?!\d)|\d{1,15})(?:[.,](\d{1,15}))?")
 _PERCENT = {"de": "prozent", "es": "por ciento", "fr": "pour cent", "it": "per cento", "nl": "procent"}
 _PERCENT |= {"pt": "por cento"}
+_LAST_LATIN = "\u024f"
 _NEVER = re.compile("(?!)")
 
 
@@ -31,6 +32,12 @@ def language_code(name: str) -> str:
     if not (match := _CODE.fullmatch(name.lower())):
         raise InputError(f"the language {name!r} is not a code such as en, es or zh")
     return "en" if match[1] == "eng" else match[1]
+
+
+def guess_language(texts: Sequence[str]) -> str:
+    """English, unless most letters are of another script; then `und`, for undetermined."""
+    letters = [letter for letter in " ".join(texts[:1000])[:10_000] if letter.isalpha()]
+    return "und" if 2 * sum(letter > _LAST_LATIN for letter in letters) > len(letters) else "en"
 
 
 @cache

@@ -40,8 +40,12 @@ _BRACKETED = re.compile(r"\((?<!\w\()(?!\d{3}\) ?\d{3}[-.])[^()]*\)")  # but not
 _LONGEST_ASIDE = 6  # words in round brackets that a hypothesis may have meant as a sound
 _SILENT, _ASIDE = "\x0e", "\x0f"  # stand for what was not said, and after a word in round brackets
 _REFERENCE_MARK = re.compile(r"%[^\W\d_]+|[^\W\d_]+-|-[^\W\d_]+")  # `%hesitation` and fragments
-_SPELT_WITH_HYPHEN = re.compile(r"\W*((?:uh|mm|um|huh)-(?:huh|hmm?|hum|uh|mm)|to-(?:day|morrow|night))\W*", re.IGNORECASE)
-_UNPRONOUNCEABLE = re.compile(r"\W*(?:(?![BCFGKPS]L|[BCDFGPTW]R|[CGPSTW]H|S[CKMNPQTW]|[DT]W|KN|M[CRS])[^\WAEIOUY\d]{2}|U[SKN]\b|[IVX]{2,}\b)")  # noqa: E501
+_SPELT_WITH_HYPHEN = re.compile(
+    r"\W*((?:uh|mm|um|huh)-(?:huh|hmm?|hum|uh|mm)|to-(?:day|morrow|night))\W*", re.IGNORECASE
+)
+_UNPRONOUNCEABLE = re.compile(
+    r"\W*(?:(?![BCFGKPS]L|[BCDFGPTW]R|[CGPSTW]H|S[CKMNPQTW]|[DT]W|KN|M[CRS])[^\WAEIOUY\d]{2}|U[SKN]\b|[IVX]{2,}\b)"
+)
 _PHRASE_GAP = 1.0  # seconds of silence that no phrase reaches across
 
 

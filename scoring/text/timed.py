@@ -1,7 +1,6 @@
 """A transcript with alternations, as timed words."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from scoring.formats.ctm import Word, alternatives
 from scoring.formats.marks import CLOSE, NULL, OPEN, OR, tokens
@@ -15,12 +14,7 @@ def as_timed_words(word: Word, transcript: str) -> list[Word]:
         return [word]
     if transcript.isalpha():
         return [Word(word.recording, word.channel, word.start, word.duration, transcript, word.confidence)]
-    return _timed(_parsed(transcript), word, word.start, word.duration)
-
-
-@lru_cache(maxsize=1 << 12)
-def _parsed(transcript: str) -> tuple[Item, ...]:
-    return _branches(iter(tokens(transcript)))[0]
+    return _timed(_branches(iter(tokens(transcript)))[0], word, word.start, word.duration)
 
 
 def _branches(remaining: Iterator[str]) -> tuple[tuple[Item, ...], ...]:

@@ -78,7 +78,7 @@ def test_the_corpus_scores_as_with_nists_tools(nist, shared, file):
     others = ["the", "uh", "(and)", "th-", "-ing", "don't", "Mr", "good-bye", "today", "{a}", "so/so", "--", "OK"]
     heard = file("hyp.ctm", format_ctm(recognised(read_stm(path).turns, 1, 0.3, others)))
     theirs = json.loads(subprocess.check_output([sys.executable, shared / "tools/nist-score", path, heard, "--json"]))
-    result = scoring.score(path, heard, shared / "corpus/english.glm")
+    result = scoring.score(path, heard, shared / "corpus/english.glm", normalise=False)
     ours = {
         name: {"words": c.words, "errors": c.errors} for name, c in {**result.by_label, "all": result.total}.items()
     }

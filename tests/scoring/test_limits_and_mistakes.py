@@ -84,7 +84,7 @@ def test_rules_may_share_a_beginning_of_any_length():
 
 def test_endless_digits_are_read_in_one_pass():
     """Patterns that backtrack would take minutes over these."""
-    assert parse(f"u a {'1' * 200_000}x b c").format == "kaldi"
+    assert parse(f"u1 a {'1' * 200_000}x b c").format == "kaldi"
     assert spoken("1" + ",111" * 20_000).count("one") > 59_000  # digit by digit
 
 
@@ -118,7 +118,7 @@ def test_sgml_that_sclite_would_not_write(attributes, step, message, refusal, fi
     ("arguments", "message"),
     [
         ("score ref.stm missing.ctm", "missing.ctm: No such file"),
-        ("score . hyp.ctm", ".: Is a directory"),
+        ("score ref.stm hyp.ctm --uem .", ".: Is a directory"),
         ("score /dev/null hyp.ctm", "the reference is empty"),
         ("score /dev/zero hyp.ctm", "/dev/zero:1: not UTF-8 text"),
         ("score ref.stm hyp.ctm --glm ref.stm", "ref.stm:1: expected a rule"),

@@ -72,7 +72,7 @@ def timed(text, channel="1"):
     ],
 )
 def test_edits(said, heard, expected):
-    assert edits(said, heard) == expected
+    assert edits(said, heard, normalise=False) == expected
 
 
 @pytest.mark.parametrize(
@@ -87,8 +87,8 @@ def test_edits(said, heard, expected):
         ("Rome", "rome", {"case_sensitive": True}, "S"),
         ("stop;verb", "stop;noun", {"tags": True}, "C"),
         ("(uh) mister { li / lee } pai- paid five dollars", "Mr. Lee paid, paid $5.", {"normalise": True}, "CCCCCCC"),
-        ("It's 5% (I think).", "it's five percent", {"normalise": True}, "CCCCC"),
-        ("a hundred and five [noise] men", "[Music] 105 men", {"normalise": True}, "CCCC"),
+        ("It's 5% (I think).", "it's five percent", {"normalise": True, "glm": "none"}, "CCCCC"),
+        ("a hundred and five [noise] men", "[Music] 105 men", {"normalise": True}, "CCCCC"),
         ("(205) men", "two hundred and five men", {"normalise": True}, "CCCCC"),
     ],
 )
@@ -234,7 +234,6 @@ def test_speakers_come_from_ids_or_a_table():
         (STM + "show 1 s 8 9 a { b / c\n", CTM, "ref:7: an alternation is opened"),
         (STM + "show 1 s 8 9 a (b c\n", CTM, "ref:7: parentheses"),
         (CTM, STM, "put the reference first"),
-        ("hello world\n", "hello word\n", "ref: the lines seem to have no ids"),
         ("a (u1)\nb (u2)\nc\n", "a (u1)\n", "ref:3: expected `words .id.`"),
         ("a (u1)\nb (u1)\n", "a (u1)\n", "ref:2: the utterance 'u1' is given twice, first on line 1"),
         ("a (u1)\n", "a (u1)\nb (u2)\n", "hyp:2: the reference has no utterance 'u2'"),

@@ -70,7 +70,7 @@ def read(request: Request) -> Iterator[Transcript]:
         name, channel, path = _channel(recording, supervision.channel, file, line)
         audio[name], untranscribed = path, untranscribed + (supervision.text is None)
         if supervision.text is not None:  # a supervision that spans two cuts is listed in both
-            described, text = labels(sex=supervision.gender), from_writing(supervision.text)
+            described, text = labels(sex=supervision.gender), from_writing(supervision.text, request.language)
             turn = Turn(name, channel, supervision.speaker or name, start, end, described, text, line)
             turns[name, supervision.id, round(start, 2)] = turn
     if untranscribed:

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from recipes.preparation.found import END, Request, Transcript, labels
 from recipes.preparation.words import from_writing
+from scoring.formats.plain import looks_like_script, parse_script, parse_text
 from scoring.formats.stm import Turn
-
-_NOT_TRANSCRIPTS = ("readme", "license", "licence", "credits", "notes")
+from scoring.inputs import NOT_TRANSCRIPTS
 
 
 def read(request: Request) -> Iterator[Transcript]:
     for file in request.files(".txt", ".lab"):
-        if file == request.source or file.stem.lower() not in _NOT_TRANSCRIPTS:
-            turn = Turn(file.stem, "1", file.stem, 0.0, END, labels(), from_writing(request.text(file)), 1)
+        if file == request.source or file.stem.lower() not in NOT_TRANSCRIPTS:
+            passages = (parse_script if looks_like_script(text := request.text(file)) else parse_text)(text)
+            words = from_writing(" ".join(passage.text for passage in passages), request.language)
+            turn = Turn(file.stem, "1", file.stem, 0.0, END, labels(), words, 1)
             yield Transcript(file, [turn])

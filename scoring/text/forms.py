@@ -1,0 +1,87 @@
+"""The form in which one side's words are compared: as they are, normalised our way, or normalised Whisper's way."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import groupby
+from operator import attrgetter
+from typing import Protocol
+
+from scoring.formats.ctm import Word
+from scoring.formats.marks import first_branches
+from scoring.text.languages import language_code
+from scoring.text.mapping import Mapper
+from scoring.text.normalise import Normaliser, Role, unmarked, unmarked_words
+
+_BRACES = re.compile(r"(?<!\S)(\{(?:\s*[^\s{}/][^{}/]*/)+\s*[^\s{}/][^{}/]*\})|\{[^{}]{0,40}\}|[{}]")
+_PARENTHESES = re.compile(r"\(+([^()]*)\)+|[()]")
+_SOUND = re.compile(r"\[[^][]{0,200}\]")
+
+
+class Form(Protocol):
+    keeps_times: bool
+
+    def marked(self, prose: str) -> str:
+        """Text from a format that is not NIST's, where a bracket need be no mark, with only marks that are sound."""
+
+    def text(self, text: str) -> str: ...
+
+    def words(self, words: Sequence[Word]) -> list[Word]: ...
+
+
+class Mapped:
+    """A side under a GLM, as csrfilt leaves it; first in spoken form, if there is a normaliser."""
+
+    keeps_times = True
+
+    def __init__(self, role: Role, mapper: Mapper, normaliser: Normaliser | None) -> None:
+        self._mapper, self._normaliser = mapper, normaliser
+        self._unmarks = role == "hyp" and normaliser is None
+
+    def marked(self, prose: str) -> str:
+        if "[" in prose:
+            prose = _SOUND.sub(" ", prose)
+        if "{" in prose or "}" in prose:  # `{cough}` is a sound
+            prose = _BRACES.sub(lambda match: f" {match[1] or ''} ", prose)
+        if "(" in prose or ")" in prose:
+            prose = _PARENTHESES.sub(lambda match: f"({match[1]})" if match[1] else " ", prose)
+        return prose
+
+    def text(self, text: str) -> str:
+        if self._normaliser:
+            text = self._normaliser.text(text)
+        return self._mapper.text(unmarked(text) if self._unmarks else text)
+
+    def words(self, words: Sequence[Word]) -> list[Word]:
+        plain = self._normaliser.words(words) if self._normaliser else unmarked_words(words) if self._unmarks else words
+        return [new for word in plain for new in self._mapper.word(word)]
+
+
+@cache
+def _whispers_normaliser(english: bool) -> Callable[[str], str]:
+    from whisper_normalizer.basic import BasicTextNormalizer
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    return EnglishTextNormalizer() if english else BasicTextNormalizer()
+
+
+class Whisper:
+    """A side as the Open ASR Leaderboard leaves it. It is normalised a recording at a time, and loses its times."""
+
+    keeps_times = False
+
+    def __init__(self, language: str) -> None:
+        self._normalise = _whispers_normaliser(language_code(language) == "en")
+
+    def marked(self, prose: str) -> str:
+        return re.sub("[{}@]", " ", prose)
+
+    def text(self, text: str) -> str:
+        return self._normalise(first_branches(text).replace("\u2019", "'"))
+
+    def words(self, words: Sequence[Word]) -> list[Word]:
+        return [
+            Word(*channel, 0.0, 0.0, text)
+            for channel, run in groupby(words, attrgetter("recording", "channel"))
+            for text in self.text(" ".join(word.text for word in run)).split()
+        ]
