@@ -17,7 +17,9 @@ from benchmarks.timing import HUB4, timed
 from recipes.engine.fingerprints import fingerprint
 from recipes.experiments.folders import file_stems, provenance
 from recipes.experiments.recipe import evaluations, recipe_layer
-from recipes.layers import Layer, format_toml, named_paths
+from recipes.settings.layers import Layer
+from recipes.settings.paths import named_paths
+from recipes.settings.toml import format_toml
 from recognizer.confinement import ALLOW
 
 

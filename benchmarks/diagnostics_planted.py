@@ -11,7 +11,7 @@ from pathlib import Path
 
 from recipes.aligning import align
 from recipes.diagnosing import diagnose
-from recipes.stages.vocabulary import lexicon_path
+from recipes.models.pronouncing import lexicon_path
 from recognizer.words.lexicon import entries
 from scoring.diagnostics import as_text
 from scoring.formats.ctm import write_ctm

@@ -7,14 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from recipes.engine.workers import Workers
-from recipes.layers import Overrides
-from recipes.settings import System
-from recipes.stages import models, vocabulary
-from recipes.stages.speech import align_speech, speech_of
+from recipes.models import pronouncing
+from recipes.models.acoustic import acoustic_model
+from recipes.recordings.speech import align_speech, speech_of
+from recipes.registry import System
+from recipes.settings.layers import Overrides
+from recipes.settings.paths import check_paths
 from recipes.systems import load_system
 from recognizer.corpus import REFERENCE, Corpus, read_corpus
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
+from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import FILLER
 from recognizer.words.marks import noise_of, words_of
 from scoring.files import InputError, StrPath, write_text
@@ -71,13 +74,13 @@ def align_turns(
     chosen = load_system(system, settings)
     if chosen.recogniser != "gmm":
         raise InputError("alignment needs a GMM/HMM system, such as classic")
-    models.check_files(chosen.models)
-    phones = models.acoustic_model(chosen.models.acoustic).phones
+    check_paths(chosen)
+    phones = acoustic_model(chosen.models.acoustic).phones
     turns = sorted(turns, key=lambda turn: (turn.recording, turn.channel, turn.start, turn.end))
-    dictionary = vocabulary.Dictionary.of(chosen.models, phones)
-    lexicon, guessed = vocabulary.pronunciations(dictionary, {word for turn in turns for word in words_of(turn)})
+    dictionary = pronouncing.Dictionary.of(chosen.models, phones)
+    lexicon, guessed = pronouncing.pronunciations(dictionary, {word for turn in turns for word in words_of(turn)})
     channels = speech_of(turns, audio, lexicon, path)
-    done = Aligned([], [], vocabulary.describe_guesses(guessed, phones))
+    done = Aligned([], [], describe_guesses(guessed, phones))
     with workers or Workers() as pool:
         tasks = [(speech, chosen.models.acoustic, pool.device) for speech in channels]
         for speech, alignments in zip(channels, pool.map("align", align_speech, tasks), strict=True):

@@ -9,10 +9,12 @@ import numpy as np
 import scoring
 from recipes.aligning import align_turns
 from recipes.engine.workers import Workers
-from recipes.layers import Overrides
+from recipes.models import pronouncing
+from recipes.models.language import language_model
+from recipes.registry import System
 from recipes.reporting import envelope_of, find_sources, write_report
-from recipes.settings import System
-from recipes.stages import models, vocabulary
+from recipes.settings.layers import Overrides
+from recipes.settings.paths import check_paths
 from recipes.systems import load_system
 from recognizer.corpus import REFERENCE, read_corpus
 from recognizer.words.lexicon import entries
@@ -65,7 +67,7 @@ def diagnose(
     said = Times(_plain(read_ctm(ref_words)) if ref_words else [], read_phones(ref_phones, table) if ref_phones else [])
     heard = Times(_plain(read_ctm(hypothesis)), read_phones(hyp_phones, table) if hyp_phones else [])
     chosen = load_system(system, settings)
-    models.check_files(chosen.models)
+    check_paths(chosen)
     pronouncer = _pronouncer(chosen, table)
 
     forced = f"forced alignment with {system if not isinstance(system, System) else 'the given system'}"
@@ -111,7 +113,7 @@ def _spoken(turns: Sequence[Turn]) -> list[Turn]:
 def _pronouncer(system: System, table: Mapping[str, str]) -> Pronouncer:
     """Looks a word up in the system's lexicon, with whatever stress marks that has."""
     listed: dict[str, list[tuple[list[str], Path]]] = {}
-    for path in filter(None, [vocabulary.lexicon_path(system.models.lexicon), system.models.words]):
+    for path in filter(None, [pronouncing.lexicon_path(system.models.lexicon), system.models.words]):
         for _, word, _, phones in entries(path):
             if phones:
                 listed.setdefault(word, []).append((phones, path))
@@ -119,7 +121,7 @@ def _pronouncer(system: System, table: Mapping[str, str]) -> Pronouncer:
 
 
 def _frequencies(system: System) -> Callable[[str], float]:
-    model = models.language_model(system.models.first_pass)
+    model = language_model(system.models.first_pass)
     per_million = 10 ** (6 + model.trie.logprob[: len(model.words)].astype(float))
     rarest = per_million[per_million > 1e-30].min()  # `<s>` is never predicted
     return lambda word: float(max(per_million[model.ids[word]], rarest) if word in model.ids else rarest)

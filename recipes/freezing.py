@@ -15,12 +15,14 @@ import lm
 from recipes.engine.building import building
 from recipes.engine.code import source_hashes, versions
 from recipes.engine.workers import Workers
-from recipes.experiments.evaluation import check_paths, settled
 from recipes.experiments.recipe import DEMO
-from recipes.layers import NONE, Overrides, format_toml, leaves, named_paths, override_layer, read_layer
+from recipes.models import pronouncing
+from recipes.models.acoustic import acoustic_model
 from recipes.pipeline import transcribe
-from recipes.settings import System
-from recipes.stages import models, vocabulary
+from recipes.registry import System
+from recipes.settings.layers import Overrides, leaves, override_layer, read_layer
+from recipes.settings.paths import check_paths, named_paths
+from recipes.settings.toml import NONE, format_toml
 from recipes.systems import FILE, load_system, system_file
 from recipes.systems.saving import save_system
 from recipes.systems.seal import SEAL, Environment, Seal, check_seal, write_seal
@@ -69,7 +71,7 @@ def freeze(
     duration(probe)  # so that a fault names this file, and not its copy
     with building(out) as folder:
         name = shutil.copyfile(probe, folder / f"probe{probe.suffix}").name
-        chosen = settled(chosen, workers.device)
+        chosen = chosen.resolved(workers.device)
         files = {key: _shipped(key, word, folder) for key, word in _built_in_models(chosen)} | _downloaded(chosen)
         save_system(folder, load_system(chosen, files))
         _spell_out(folder)
@@ -114,9 +116,9 @@ def _shipped(key: str, word: str, folder: Path) -> Path:
     if key == "segmenter.model":
         return SHIPPED / word
     if key == "models.lexicon":
-        return vocabulary.lexicon_path("seed")
+        return pronouncing.lexicon_path("seed")
     if key == "models.acoustic":  # Sphinx's files, as they are read
-        save_model(folder / "acoustic.safetensors", models.acoustic_model("seed"))
+        save_model(folder / "acoustic.safetensors", acoustic_model("seed"))
         return folder / "acoustic.safetensors"
     if word == "seed":
         return lm.seed_path()
@@ -125,11 +127,7 @@ def _shipped(key: str, word: str, folder: Path) -> Path:
 
 def _downloaded(system: System) -> dict[str, Path]:
     """The setting that makes a pretrained model's files, which are known by a name and a commit, the system's own."""
-    if system.recogniser != "neural" or system.neural.folder:
-        return {}
-    from recognizer.neural.checkpoint import Published, folder_of
-
-    return {"neural.folder": folder_of(Published(system.neural.model, str(system.neural.revision)))}
+    return {f"{system.recogniser}.{key}": path for key, path in system.recogniser_in_use.files_to_freeze().items()}
 
 
 def _unwritten_settings(folder: Path) -> dict[str, Any]:

@@ -8,13 +8,14 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
-from recipes.destinations import sparing
-from recipes.settings import System
-from recipes.transcripts import Heard, Transcript, Utterance, lists_of
+from recipes.outputs.destinations import sparing
+from recipes.registry import System
+from recipes.transcripts import Hypotheses, Transcript, Utterance, lists_of
 from recognizer.audio import MOST_HOURS
 from recognizer.rescoring import KnowledgeSource, NBest, Token
 from recognizer.search.slf import format_slf
 from scoring.files import InputError, StrPath, read_text, write_text
+from scoring.validation import first_problem
 from segmenter import Segment
 
 _HEADER = {"kind": "hub4 N-best lists", "format": 1}
@@ -84,7 +85,7 @@ def read_lists(path: StrPath, sources: Mapping[str, KnowledgeSource] | None = No
     utterances = []
     for turn in (_parsed(_Turn, path, *line) for line in lines[1:]):
         lists = [listed.as_nbest().scored_by(sources or {}) for listed in turn.lists]
-        heard = Heard(turn.segment.start, None, "seed", lists)
+        heard = Hypotheses(turn.segment.start, lists)
         utterances.append(Utterance(turn.recording, turn.channel, turn.segment, turn.condition, [], [heard]))
     return utterances
 
@@ -93,9 +94,7 @@ def _parsed(kind: type[Line], path: StrPath, number: int, text: str) -> Line:
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:
-        problem = error.errors()[0]
-        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
-        raise InputError(f"not an N-best list ({cause.removeprefix(': ')})", path, number) from None
+        raise InputError(f"not an N-best list ({first_problem(error)})", path, number) from None
 
 
 def write_graphs(folder: StrPath, transcript: Transcript, system: System) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import soundfile
 
 import scoring.html
-from recipes.stages.sources import Source
+from recipes.recordings.sources import Source
 from recognizer.audio import RATE, recording_id, recordings
 from recognizer.corpus import REFERENCE, audio_files, channel_numbers
 from scoring.alignment.pairing import Channel, channel_finder

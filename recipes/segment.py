@@ -1,20 +1,21 @@
 """Segment files, and read and write segments as RTTM, PEM, Audacity labels and JSON."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from recipes.destinations import check_suffix, for_recording, sparing
 from recipes.engine.workers import Workers
-from recipes.stages.analysis import find_segments
-from recipes.stages.sources import Source
+from recipes.outputs.dispatch import Format, write_result
+from recipes.recordings.sources import Source
+from recipes.segmenters import GmmSegmenter, Segmenter, Segmenting
 from recognizer.audio import recordings
 from recognizer.corpus import sex_of
-from scoring.files import InputError, StrPath, write_text
+from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition, format_pem
 from scoring.formats.rttm import Span, format_rttm, read_rttm, speaker_info
 from scoring.formats.stm import read_stm
@@ -35,18 +36,20 @@ class Segmented:
 
 def segment_files(
     audio: StrPath | Iterable[StrPath],
-    settings: Settings | None = None,
+    settings: Settings | Segmenter | None = None,
     *,
     workers: Workers | None = None,
     keep_going: bool = False,
 ) -> Segmented:
     """With `keep_going`, a recording that cannot be read is listed in `failures` and the others finish."""
     files, settings = recordings([audio] if isinstance(audio, str | PathLike) else audio), settings or Settings()
-    load_model(settings.model)  # a wrong model is one error, and not one for each file
+    if isinstance(settings, Settings):
+        load_model(settings.model)  # a wrong model is one error, and not one for each file
+        settings = GmmSegmenter(**dict(settings))
     done = Segmented()
     with workers or Workers() as pool:
-        tasks = [(Source(path), settings, pool.device) for path in files.values()]
-        for name, found in zip(files, pool.map("segment", find_segments, tasks, keep_going), strict=True):
+        tasks = [Segmenting(Source(path), settings, pool.device) for path in files.values()]
+        for name, found in zip(files, pool.run("segment", tasks, keep_going), strict=True):
             if isinstance(found, Exception):
                 done.failures[name] = found
             else:
@@ -101,7 +104,7 @@ def _audacity(found: Segmentation, label: Label) -> str:
     )
 
 
-def _pem(found: Segmentation, _label: Label) -> str:
+def _pem(found: Segmentation) -> str:
     return format_pem(
         Partition(recording, _CHANNEL, s.speaker or "unknown", s.start, s.end, _CONDITIONS[s.kind])
         for recording, segments in found.items()
@@ -110,7 +113,7 @@ def _pem(found: Segmentation, _label: Label) -> str:
     )
 
 
-def _json(found: Segmentation, _label: Label) -> str:
+def _json(found: Segmentation) -> str:
     def described(s: Segment) -> dict[str, object]:
         return {"start": s.start, "end": s.end, "class": s.kind, "speaker": s.speaker, "sex": s.sex}
 
@@ -118,31 +121,16 @@ def _json(found: Segmentation, _label: Label) -> str:
     return json.dumps({"format": 1, "recordings": listed}, ensure_ascii=False, indent=1) + "\n"
 
 
-FORMATS: dict[str, Callable[[Segmentation, Label], str]] = {
-    ".rttm": _rttm,
-    ".pem": _pem,
-    ".txt": _audacity,
-    ".json": _json,
-}
-
-
-def file_for_each(path: Path, done: Segmented) -> Mapping[str, Path]:
-    """For formats that hold one recording: `path` if only one was given, and otherwise NAME.RECORDING.EXTENSION."""
-    several = len(done.segments) + len(done.failures) > 1
-    return {name: for_recording(path, name) if several else path for name in done.segments}
+def formats(label: Label = "kind") -> dict[str, Format[Segmentation]]:
+    return {
+        ".rttm": Format(partial(_rttm, label=label), holds_several=True),
+        ".pem": Format(_pem, holds_several=True),
+        ".txt": Format(partial(_audacity, label=label), holds_several=False),
+        ".json": Format(_json, holds_several=True),
+    }
 
 
 def write_segments(path: StrPath, done: Segmented, label: Label = "kind") -> list[Path]:
-    """The format follows the extension, and the files written are returned.
-
-    A result with failures never replaces a file: it goes to NAME.partial.EXTENSION instead.
-    """
-    check_suffix(path := Path(path), FORMATS)
-    files: dict[Path, Segmentation] = {}
-    if path.suffix.lower() == ".txt":
-        files = {file: {name: done.segments[name]} for name, file in file_for_each(path, done).items()}
-    elif done.segments or not done.failures:
-        files = {sparing(path, bool(done.failures)): done.segments}
-    for file, found in files.items():
-        write_text(file, FORMATS[path.suffix.lower()](found, label))
-    return list(files)
+    """The format follows the extension, and the files written are returned."""
+    by_recording: dict[str, Segmentation] = {name: {name: segments} for name, segments in done.segments.items()}
+    return write_result(path, formats(label), done.segments, by_recording, done.failures)

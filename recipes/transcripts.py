@@ -8,32 +8,37 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from recipes.settings import System
-from recipes.settings.sections import Model
-from recipes.stages.models import Grammar, language_model
-from recognizer.rescoring import CUES, OWN_CUES, NBest, with_surroundings
+from recipes.settings.shared import SharedSettings
+from recognizer.rescoring import CUES, OWN_CUES, KnowledgeSource, NBest, with_surroundings
 from recognizer.search.word_graph import WordGraph
 from recognizer.words.marks import noise_of
 from scoring.formats.ctm import Word
 from segmenter import Segment
 
 
-class Heard(NamedTuple):
-    """The hypotheses for one piece of a turn."""
+class TimedWord(NamedTuple):
+    text: str
+    start: float  # seconds
+    end: float
+    confidence: float | None = None
+
+
+class Hypotheses(NamedTuple):
+    """What a recogniser makes of one piece of a turn: N-best lists to be rescored, or else plain words."""
 
     start: float  # seconds
-    graph: WordGraph | None
-    first_pass: Model | Grammar  # the language model that numbers the graph's words
-    lists: list[NBest]
-    vocabulary: Sequence[str] = ()  # numbers the graph's words instead, where there is no fixed vocabulary
+    lists: Sequence[NBest] = ()
+    words: Sequence[TimedWord] = ()
+    graph: WordGraph | None = None  # that the lists came from
+    graph_words: Sequence[str] = ()  # which the graph numbers
 
-    @property
-    def graph_words(self) -> Sequence[str]:
-        return self.vocabulary or language_model(self.first_pass).words
+    def shifted(self, seconds: float) -> "Hypotheses":
+        lists = [listed.shifted(seconds) for listed in self.lists]
+        words = [word._replace(start=word.start + seconds, end=word.end + seconds) for word in self.words]
+        return self._replace(start=round(self.start + seconds, 2), lists=lists, words=words)
 
-    def shifted(self, seconds: float) -> "Heard":
-        lists = [one.shifted(seconds) for one in self.lists]
-        return self._replace(start=round(self.start + seconds, 2), lists=lists)
+    def scored_by(self, sources: Mapping[str, KnowledgeSource]) -> "Hypotheses":
+        return self._replace(lists=[listed.scored_by(sources) for listed in self.lists]) if sources else self
 
 
 class Utterance(NamedTuple):
@@ -44,7 +49,7 @@ class Utterance(NamedTuple):
     segment: Segment
     condition: str  # the focus condition, where it was given
     words: list[Word]
-    pieces: Sequence[Heard] = ()
+    pieces: Sequence[Hypotheses] = ()
 
 
 @dataclass
@@ -54,9 +59,12 @@ class Transcript:
     utterances: list[Utterance] = field(default_factory=list, repr=False)
     failures: dict[str, Exception] = field(default_factory=dict)  # by recording
 
-    def extend(self, later: "Transcript") -> None:
-        self.seconds += later.seconds
-        self.utterances += later.utterances
+    def by_recording(self) -> dict[str, "Transcript"]:
+        """The transcript of each recording that did not fail."""
+        parts = {name: Transcript() for name, _ in self.recordings}
+        for utterance in self.utterances:
+            parts[utterance.recording].utterances.append(utterance)
+        return {name: part for name, part in parts.items() if name not in self.failures}
 
     @property
     def words(self) -> list[Word]:
@@ -68,7 +76,7 @@ class Transcript:
         return " ".join(word.text for word in self.words)
 
 
-def weights_of(system: System, sources: Iterable[str] = ()) -> dict[str, float]:
+def weights_of(system: SharedSettings, sources: Iterable[str] = ()) -> dict[str, float]:
     """The weight of each knowledge source. One that is plugged in weighs 1 unless the settings say otherwise."""
     search, given = system.search, system.rescoring.weights
     weights = given.model_dump(exclude={"others"})
@@ -84,11 +92,11 @@ def weights_of(system: System, sources: Iterable[str] = ()) -> dict[str, float]:
     return {"acoustic": 1.0} | weights | dict.fromkeys(sources, 1.0) | given.others
 
 
-def lists_of(pieces: Iterable[Heard]) -> list[NBest]:
+def lists_of(pieces: Iterable[Hypotheses]) -> list[NBest]:
     return [listed for piece in pieces for listed in piece.lists]
 
 
-def written(word: str, system: System) -> list[str]:
+def written(word: str, system: SharedSettings) -> list[str]:
     """What a word of the language model is in a transcript: `let_me` and `u.s.` are two words, and a mark is none."""
     if word in system.unwritten or noise_of(word):
         return []
@@ -96,7 +104,7 @@ def written(word: str, system: System) -> list[str]:
 
 
 def words_and_cues(
-    recording: str, channel: str, lists: Iterable[NBest], weights: Mapping[str, float], system: System
+    recording: str, channel: str, lists: Iterable[NBest], weights: Mapping[str, float], system: SharedSettings
 ) -> tuple[list[Word], np.ndarray]:
     """The winning words of consecutive lists, and (words, CUES) for their confidences."""
     winners = [pair for listed in lists for pair in zip(*listed.best(weights), strict=True)]
@@ -112,9 +120,16 @@ def words_and_cues(
 
 
 def choose_words(
-    recording: str, channel: str, lists: Iterable[NBest], weights: Mapping[str, float], system: System
+    recording: str, channel: str, pieces: Sequence[Hypotheses], weights: Mapping[str, float], system: SharedSettings
 ) -> list[Word]:
-    words, cues = words_and_cues(recording, channel, lists, weights, system)
+    """The winner of each list, with confidences, and any plain words."""
+    words, cues = words_and_cues(recording, channel, lists_of(pieces), weights, system)
     confidence = system.rescoring.confidence
     sureness = expit(cues @ [getattr(confidence, cue) for cue in CUES]).clip(0.001, 0.999).round(3).tolist()
-    return [word._replace(confidence=value) for word, value in zip(words, sureness, strict=True)]
+    winners = [word._replace(confidence=value) for word, value in zip(words, sureness, strict=True)]
+    return winners + [
+        Word(recording, channel, round(word.start, 2), round(word.end - word.start, 2), word.text, word.confidence)
+        for piece in pieces
+        for word in piece.words
+        if word.text not in system.unwritten
+    ]

@@ -25,9 +25,9 @@ import scoring
 from hub4.commands import COMMANDS
 from recipes.engine.code import PACKAGES
 from recipes.experiments.recipe import Evaluation, evaluations, recipe_layer
-from recipes.experiments.running import TASKS
-from recipes.layers import Layer, assignment, combine
-from recipes.settings import System
+from recipes.experiments.running import TASKS, builder_of
+from recipes.registry import System
+from recipes.settings.layers import Layer, assignment, combine
 from recipes.training.settings import Training
 from scoring.nist.flags import parse_flags
 from scoring.nist.hubscr import _options as parse_hubscr_flags
@@ -138,7 +138,7 @@ def section_of(field: FieldInfo) -> type[BaseModel] | None:
 
 
 def recipe_model(values: dict) -> type[BaseModel]:
-    return import_module(TASKS[values["task"]]).Recipe if values.get("task") in TASKS else Evaluation
+    return builder_of(values["task"]).settings if values.get("task") in TASKS else Evaluation
 
 
 def test_the_settings_page_gives_every_setting_and_its_default():

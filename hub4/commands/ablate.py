@@ -40,7 +40,7 @@ def main(
     """Compare a recipe's variants by focus condition. They share the stages that they have in common."""
     from recipes.engine.cache import default_folder
     from recipes.experiments.running import ablate
-    from recipes.layers import assignment, assignments
+    from recipes.settings.layers import assignment, assignments
 
     sweeps: dict[str, list] = {}
     for key, values in map(assignments, vary or ()):

@@ -25,8 +25,8 @@ def main(
 ) -> None:
     """Find the times of a corpus's words and phones."""
     from recipes.aligning import align, write_textgrids
-    from recipes.destinations import check_outputs
-    from recipes.stages.vocabulary import report_guesses
+    from recipes.models.pronouncing import report_guesses
+    from recipes.outputs.destinations import check_outputs
     from recognizer.corpus import REFERENCE, read_corpus
     from scoring.formats.ctm import write_ctm
 

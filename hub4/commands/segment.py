@@ -36,14 +36,15 @@ def main(
 ) -> None:
     """Label speech, telephone, music+speech, music and noise, and who is speaking."""
     from recipes import segment
-    from recipes.destinations import check_outputs, check_suffix
+    from recipes.outputs.destinations import check_outputs, check_suffix
+    from recipes.outputs.dispatch import file_for_each
     from recipes.systems import load_system
     from recognizer.audio import recordings
     from segmenter.evaluation import confusion, speaker_scores
 
     chosen, files = load_system(system, settings or ()).segmenter, recordings(audio)
     for path in filter(None, (out, speakers)):
-        check_suffix(path, segment.FORMATS)
+        check_suffix(path, segment.formats())
     if plot:
         from recipes.spectrogram import PICTURES, draw_spectrogram
 
@@ -63,14 +64,14 @@ def main(
         print(f"hub4: {describe(error)}", file=sys.stderr)
     written = segment.write_segments(out, done) if out else []
     written += segment.write_segments(speakers, done, "speaker") if speakers else []
-    for name, picture in segment.file_for_each(plot, done).items() if plot else ():
+    for name, picture in file_for_each(plot, done.segments, done.failures).items() if plot else ():
         draw_spectrogram(picture, files[name], done.segments[name], classes.get(name, ()), span)
         written.append(picture)
     if set(written) - {out, speakers, plot}:
         print(f"hub4: wrote {', '.join(map(str, written))}", file=sys.stderr)
 
     if not (out or reference or turns):
-        sys.stdout.write(segment.FORMATS[".rttm"](done.segments, "kind"))
+        sys.stdout.write(segment.formats()[".rttm"].text(done.segments))
     for truth, compare in ((classes, confusion), (voices, speaker_scores)):
         if scored := [name for name in done.segments if name in truth]:
             print(compare({name: truth[name] for name in scored}, {name: done.segments[name] for name in scored}))

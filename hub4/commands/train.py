@@ -23,7 +23,7 @@ def main(
 ) -> None:
     """Train a system from a corpus. A run that was interrupted resumes."""
     from recipes.engine.cache import default_folder
-    from recipes.experiments.running import run
+    from recipes.experiments.running import train
 
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
-        print(run(recipe, corpus, out, settings or (), workers=workers).summary, end="")
+        print(train(corpus, out, recipe, settings or (), workers=workers).summary, end="")

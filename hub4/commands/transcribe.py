@@ -32,16 +32,16 @@ def main(
     cache: Annotated[Path | None, typer.Option(help="Keep finished stages here, so that a rerun resumes.")] = None,
 ) -> None:
     """Turn recordings into time-marked words."""
-    from recipes.destinations import check_outputs
     from recipes.hypotheses import write_graphs, write_lists
-    from recipes.outputs import check_output, write_transcript
+    from recipes.outputs.destinations import check_outputs, check_suffix
+    from recipes.outputs.transcripts import FORMATS, write_transcript
     from recipes.pipeline import transcribe
     from recipes.systems import load_system
     from scoring.formats.ctm import format_ctm
 
     chosen = load_system(system, settings or ())
     if out:
-        check_output(out)
+        check_suffix(out, FORMATS)
     check_outputs([out, nbest], [*audio, pem, uem], [graphs])
     with working(jobs, device, scheduler, cache) as workers:
         keep = bool(nbest or graphs)

@@ -24,7 +24,7 @@ def main(
 ) -> None:
     """Fit the rescoring weights for least word error, calibrate the confidences, and give the oracle error rates."""
     from recipes.engine.cache import default_folder
-    from recipes.layers import format_toml
+    from recipes.settings.toml import format_toml
     from recipes.tuning.tune import tune
     from scoring.report import aligned_table
 

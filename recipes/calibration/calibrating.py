@@ -18,7 +18,7 @@ from recipes.experiments.evaluation import Outcome, evaluate, rehearse, score_wo
 from recipes.experiments.folders import REPORT, SUMMARY, file_stems, json_text, provenance, work_done, write_folder
 from recipes.experiments.recipe import BASELINE, Evaluation, evaluations
 from recipes.freezing import seal_of, verify
-from recipes.layers import Layer
+from recipes.settings.layers import Layer
 from recipes.systems import load_system
 from recognizer.corpus import Corpus, read_corpus
 from scoring.files import InputError, StrPath, real

@@ -14,9 +14,9 @@ from lm.text.compounds import Compounds
 from recipes.aligning import AlignedTurn, align
 from recipes.calibration import snr
 from recipes.engine.workers import Workers
-from recipes.settings import System
-from recipes.stages import models
-from recipes.stages.speech import speech_of
+from recipes.models.language import language_model, mixed
+from recipes.recordings.speech import speech_of
+from recipes.registry import System
 from recognizer.corpus import REFERENCE, Corpus
 from recognizer.words.marks import FILLED_PAUSE, noise_of, words_of
 from scoring.files import StrPath
@@ -118,7 +118,7 @@ def _surprises(speakers: Iterable[Sequence[Turn]], system: System) -> Iterator[t
     """For each speaker: the log10 probabilities of known words and turn ends, and how many words the search lacks."""
     chosen = system.models
     last = chosen.first_pass if is_kenlm_binary(lm.model_path(chosen.rescoring)) else chosen.rescoring
-    both = [models.language_model(models.grammar(model, chosen)) for model in (chosen.first_pass, last)]
+    both = [language_model(mixed(model, chosen)) for model in (chosen.first_pass, last)]
     compounds = Compounds(both[0].words)
 
     def sentence(turn: Turn) -> str:

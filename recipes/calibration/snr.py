@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recipes.stages.sources import Source
+from recipes.recordings.sources import Source
 from recognizer.audio import RATE
 
 Span = tuple[float, float]  # seconds

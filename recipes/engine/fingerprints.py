@@ -7,30 +7,56 @@ import os
 import stat
 from collections.abc import Callable
 from functools import lru_cache
+from inspect import isfunction
 from pathlib import Path
 from time import time_ns
 from typing import Any
 
 import numpy as np
 
-from recipes.engine.code import code_hash, shipped_files, versions
+from recipes.engine.code import PACKAGES, code_hash, shipped_files, versions
 from recipes.engine.records import flatten
 
 _SETTLED = 2_000_000_000  # ns: a file this new could change again within one tick of a coarse clock
 
 
 def key_of(function: Callable[..., Any], arguments: Any) -> str:
-    return fingerprint([function.__qualname__, installation(function.__module__), arguments])
+    return _key_and_targets(function, arguments)[0]
 
 
-def installation(module: str) -> str:
-    """All that a module's functions depend on, but for their arguments: code, shipped models and libraries."""
-    return fingerprint([code_hash(module), shipped_files(module), versions()])
+def key_if_ours(function: Callable[..., Any], arguments: Any) -> str | None:
+    """None where we cannot know all that the result depends on: for others' code, closures and bound methods."""
+    if not (isfunction(function) and _is_ours(function.__module__)) or "<" in function.__qualname__:
+        return None
+    key, targets = _key_and_targets(function, arguments)
+    return key if all(map(_is_ours, targets)) else None
+
+
+def _is_ours(target: str) -> bool:
+    return target.partition(".")[0] in PACKAGES
+
+
+def _key_and_targets(function: Callable[..., Any], arguments: Any) -> tuple[str, list[str]]:
+    """The code is the function's, and that of the classes among its arguments, whose methods it may call."""
+    kinds: set[type] = set()
+    content = flatten(arguments, _content, kinds)
+    code: list[Callable[..., Any]] = [function, *kinds]
+    targets = sorted(f"{part.__module__}.{part.__qualname__}" for part in code)
+    return _digest([function.__qualname__, installation(*targets), content]), targets
+
+
+def installation(*targets: str) -> str:
+    """All that some modules or definitions depend on, but for their arguments: code, shipped models and libraries."""
+    return fingerprint([code_hash(*targets), shipped_files(*targets), versions()])
+
+
+def _digest(tree: Any) -> str:
+    return hashlib.sha256(json.dumps(tree).encode()).hexdigest()
 
 
 def fingerprint(value: Any) -> str:
     """A path stands for its content, so a renamed file keeps its fingerprint and an edited one loses it."""
-    return hashlib.sha256(json.dumps(flatten(value, _content)).encode()).hexdigest()
+    return _digest(flatten(value, _content))
 
 
 def files_under(folder: Path) -> list[Path]:

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import BaseModel
 
 
-def flatten(value: Any, leaf: Callable[[np.ndarray | Path], Any]) -> Any:
-    """A tree that JSON can hold, with `leaf(x)` in place of each array or path."""
+def flatten(value: Any, leaf: Callable[[np.ndarray | Path], Any], kinds: set[type] | None = None) -> Any:
+    """A tree that JSON can hold, with `leaf(x)` in place of each array or path. `kinds` collects records' classes."""
     if isinstance(value, np.generic):
         return {"scalar": [value.dtype.str, value.item()]}  # a float32 must not come back with more precision
     if value is None or isinstance(value, bool | int | float | str):
@@ -19,14 +19,18 @@ def flatten(value: Any, leaf: Callable[[np.ndarray | Path], Any]) -> Any:
     if isinstance(value, np.ndarray | Path):
         return {"leaf": leaf(value)}
     if isinstance(value, dict):
-        return {"dict": flatten(list(value.items()), leaf)}
+        return {"dict": flatten(list(value.items()), leaf, kinds)}
     if type(value) in (list, tuple):
-        items = list(value) if all(type(item) is str for item in value) else [flatten(item, leaf) for item in value]
+        items = (
+            list(value) if all(type(item) is str for item in value) else [flatten(item, leaf, kinds) for item in value]
+        )
         return items if type(value) is list else {"tuple": items}
     names = _field_names(type(value))
     if names is None:
         raise TypeError(f"a stage cannot take or give a {type(value).__name__}")
-    parts = {name: flatten(getattr(value, name), leaf) for name in names}
+    if kinds is not None:
+        kinds.add(type(value))
+    parts = {name: flatten(getattr(value, name), leaf, kinds) for name in names}
     return {"record": [type(value).__module__, type(value).__name__], "fields": parts}
 
 

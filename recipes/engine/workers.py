@@ -4,21 +4,20 @@ import os
 import socket
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import torch
 from threadpoolctl import threadpool_limits
 
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.cluster import Cluster
-from recipes.engine.code import PACKAGES
-from recipes.engine.fingerprints import installation, key_of
+from recipes.engine.fingerprints import installation, key_if_ours
 from recipes.engine.records import paths_in
 from recipes.engine.timing import untimed, working_time
 from recognizer.devices import choose_device
@@ -26,8 +25,14 @@ from scoring.files import InputError, StrPath
 
 Progress = Callable[[str, int, int], None]  # a stage, its tasks done, its tasks in all
 Function = Callable[..., Any]
-Task = tuple[Any, ...]
+Arguments = tuple[Any, ...]
 _AHEAD = 8  # tasks under way or waiting to be taken, for each job
+
+
+class Task(Protocol):
+    """A record of all that one piece of work needs."""
+
+    def run(self) -> Any: ...
 
 
 @dataclass
@@ -94,8 +99,13 @@ class Workers:
         with self, untimed():  # so that a step around this one does not count it again
             return self._counted(stage, *self._through_cache(stage, function, (self.device, *arguments), work))
 
+    def run(self, stage: str, tasks: Sequence[Task], keep_going: bool = False, cached: bool = True) -> list[Any]:
+        """The result of each task, as from `map`. The tasks are of one class."""
+        work = type(tasks[0]).run if tasks else Task.run
+        return list(self.map(stage, work, [(task,) for task in tasks], keep_going, cached))
+
     def map(
-        self, stage: str, function: Function, tasks: Iterable[Task], keep_going: bool = False, cached: bool = True
+        self, stage: str, function: Function, tasks: Iterable[Arguments], keep_going: bool = False, cached: bool = True
     ) -> Iterator[Any]:
         """Yield `function(*task)` for each task, in order, holding only a few results at a time.
 
@@ -127,56 +137,55 @@ class Workers:
         time.tasks, time.cached, time.seconds = time.tasks + 1, time.cached + cached, time.seconds + entry.seconds
         return entry.value
 
-    def _perform(self, stage: str, function: Function, task: Task, cached: bool) -> tuple[Entry, bool]:
+    def _perform(self, stage: str, function: Function, arguments: Arguments, cached: bool) -> tuple[Entry, bool]:
         def work() -> Entry:
             if self._cluster:
-                return self._cluster.call(partial(_on_worker, function, task, installation(function.__module__)))
-            return _timed(function, task)
+                return self._cluster.call(partial(_on_worker, function, arguments, installation(function.__module__)))
+            return _timed(function, arguments)
 
-        return self._through_cache(stage, function, task, work) if cached else (work(), False)
+        return self._through_cache(stage, function, arguments, work) if cached else (work(), False)
 
     def _through_cache(
-        self, stage: str, function: Function, task: Task, work: Callable[[], Entry]
+        self, stage: str, function: Function, arguments: Arguments, work: Callable[[], Entry]
     ) -> tuple[Entry, bool]:
         """The result, stored as soon as it is there, and whether it came from the cache."""
-        if self.cache is None or (key := _key(function, task)) is None:
+        if self.cache is None or (key := _key(function, arguments)) is None:
             return work(), False
-        if entry := self.cache.get(stage, key, paths := paths_in(task)):
+        if entry := self.cache.get(stage, key, paths := paths_in(arguments)):
             return entry, True
         entry = work()
-        is_sound = not isinstance(entry.value, Exception) and _key(function, task) == key  # no input changed meanwhile
+        is_sound = (
+            not isinstance(entry.value, Exception) and _key(function, arguments) == key
+        )  # no input changed meanwhile
         if is_sound and not self.cache.put(stage, key, entry, paths):
             self.unsaved.add(stage)
         return entry, False
 
 
-def _key(function: Function, task: Task) -> str | None:
-    """None where we cannot know all that the result depends on: for others' code, closures and methods."""
-    if function.__module__.partition(".")[0] not in PACKAGES or not function.__qualname__.isidentifier():
-        return None
+def _key(function: Function, arguments: Arguments) -> str | None:
     try:
-        return key_of(function, task)
+        return key_if_ours(function, arguments)
     except OSError:
         return None  # the task itself will report the file that cannot be read
 
 
-def _timed(function: Function, task: Task) -> Entry:
+def _timed(function: Function, arguments: Arguments) -> Entry:
     before = working_time()
     try:
-        value = function(*task)
+        value = function(*arguments)
     except (InputError, OSError) as error:
         value = error
     return Entry(value, working_time() - before)
 
 
-def _on_worker(function: Function, task: Task, expected: str) -> Entry:
+def _on_worker(function: Function, arguments: Arguments, expected: str) -> Entry:
     if installation(function.__module__) != expected:
         raise InputError(
             f"the Dask worker on {socket.gethostname()} has other code, models or libraries than this process; "
             "restart it in the same environment"
         )
     _one_thread_once(threading.get_ident(), function.__module__)
-    return _timed(function, task)
+    return _timed(function, arguments)
 
 
 def _one_thread() -> Any:

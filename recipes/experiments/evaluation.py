@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
-
-from pydantic import BaseModel
 
 import scoring
 from recipes.engine.timing import working_time
 from recipes.engine.workers import StageTime, Workers
 from recipes.experiments.recipe import Evaluation
-from recipes.layers import named_paths
 from recipes.pipeline import NO_PLUGINS, Plugins, transcribe_jobs
-from recipes.stages.jobs import Job, plan_jobs
-from recipes.stages.sources import Simulation, Source
-from recipes.systems import Chosen
+from recipes.recordings.jobs import Job, plan_jobs
+from recipes.recordings.sources import Simulation, Source
+from recipes.settings.paths import check_paths
 from recipes.transcripts import Transcript
 from recognizer.conditions import Condition
 from recognizer.corpus import REFERENCE, Corpus, read_corpus
@@ -42,7 +38,7 @@ def evaluate(
     settings: Evaluation, workers: Workers, name: str = "", plugins: Plugins = NO_PLUGINS, keep_lists: bool = False
 ) -> Outcome:
     corpus, jobs, _ = rehearse(settings)
-    settings = settled(settings, workers.device)
+    settings = settings.resolved(workers.device)
     workers.times, before = {}, working_time()
     with workers:
         transcript = transcribe_jobs(jobs, settings, workers, plugins, keep_lists=keep_lists)
@@ -57,18 +53,6 @@ def rehearse(settings: Evaluation) -> tuple[Corpus, list[Job], scoring.Result]:
     corpus = read_corpus(settings.corpus_folder)
     check_paths(settings)
     return corpus, list(corpus_jobs(settings, corpus)), score_words(settings, corpus, [])
-
-
-def settled(system: Chosen, device: str) -> Chosen:
-    """With what its recogniser would choose on this machine, such as a precision, written out."""
-    recogniser = import_module(f"recipes.recognisers.{system.recogniser}")
-    return recogniser.settled(system, device) if hasattr(recogniser, "settled") else system
-
-
-def check_paths(settings: BaseModel) -> None:
-    for key, path in named_paths(settings):
-        if not path.exists():
-            raise InputError(f"no such file (the setting {key})", path)
 
 
 def score_words(settings: Evaluation, corpus: Corpus, words: list[Word] | Path, name: str = "") -> scoring.Result:

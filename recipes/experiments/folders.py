@@ -16,8 +16,8 @@ from recipes.engine.fingerprints import file_hash
 from recipes.engine.workers import StageTime, Workers
 from recipes.experiments import tables
 from recipes.experiments.evaluation import Outcome
-from recipes.experiments.recipe import BASELINE
-from recipes.layers import named_paths
+from recipes.experiments.recipe import BASELINE, Evaluation
+from recipes.settings.paths import named_paths
 from recognizer.confinement import check_folder, check_inside
 from recognizer.corpus import REFERENCE, read_corpus
 from scoring.files import read_text, replacing
@@ -74,7 +74,7 @@ def provenance(variants: Iterable[BaseModel], module: str) -> dict[str, Any]:
 
 def _named(settings: BaseModel) -> Iterator[Path]:
     yield from (path for _, path in named_paths(settings))
-    if hasattr(settings, "corpus_folder"):
+    if isinstance(settings, Evaluation):
         yield settings.corpus_folder
 
 

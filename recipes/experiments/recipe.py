@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from recipes.layers import NONE, Layer, check_reach, leaves, located, override_layer, read_layer, toml_value
-from recipes.settings import System
+from recipes.registry import System
+from recipes.settings.layers import Layer, leaves, override_layer, read_layer
+from recipes.settings.paths import check_reach, located
 from recipes.settings.sections import Section
+from recipes.settings.toml import NONE, toml_value
 from recipes.systems import DEFAULT, built_in, combine_system, system_layer
 from recognizer.conditions import Condition
 from scoring.files import InputError, StrPath

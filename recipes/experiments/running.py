@@ -1,11 +1,12 @@
 """Run a recipe, and leave a folder that says what was done."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
 
 from recipes.engine.cache import default_folder
 from recipes.engine.fingerprints import fingerprint
@@ -14,17 +15,28 @@ from recipes.experiments import tables
 from recipes.experiments.evaluation import Outcome, evaluate, rehearse
 from recipes.experiments.folders import REPORT, SUMMARY, provenance, result_files, work_done, write_folder, write_page
 from recipes.experiments.recipe import BASELINE, Evaluation, evaluations, recipe_layer, with_system_located
-from recipes.layers import Layer, Overrides, combine, override_layer
 from recipes.pipeline import NO_PLUGINS, Plugins
+from recipes.settings.layers import Layer, Overrides, combine, override_layer
 from recognizer.confinement import check_folder
 from scoring.files import InputError, StrPath
 
-# Tasks that build models. Each module has a `Recipe` of settings, and `run(recipe, out, workers)` returning a summary.
-TASKS = {
-    "segmenter": "recipes.training.segmenter",
-    "train": "recipes.training.acoustic",
-    "sets": "recipes.training.sets",
-}
+
+class Builder(NamedTuple):
+    """A task that builds models."""
+
+    settings: type[BaseModel]
+    run: Callable[[Any, Path, Workers], str]  # takes the settings, the folder and the workers, and returns a summary
+
+
+def builder_of(task: str) -> Builder:
+    """Imported only now, since an evaluation should not wait for the training code."""
+    from recipes.training import acoustic, segmenter, sets
+
+    module = {"segmenter": segmenter, "train": acoustic, "sets": sets}[task]
+    return Builder(module.Recipe, module.run)
+
+
+TASKS = ("segmenter", "train", "sets")
 
 
 @dataclass(frozen=True)
@@ -46,28 +58,28 @@ def run(
 ) -> Run:
     """Run a built-in recipe or a TOML file, with all its variants. By default stages go to the user's cache."""
     began, layers = time.monotonic(), _layers(recipe, corpus, settings)
-    module = import_module(TASKS[task]) if (task := _task(layers)) in TASKS else None
+    builder = builder_of(task) if (task := _task(layers)) in TASKS else None
     variants: dict[str, Any]
-    if module:
-        variants = {BASELINE: combine(module.Recipe, with_system_located(layers))}
+    if builder:
+        variants = {BASELINE: combine(builder.settings, with_system_located(layers))}
         if task == "segmenter":  # it hashes its corpus whole, and reads the folders in it
             check_folder(variants[BASELINE].corpus)
     else:
         _check_comparable(variants := evaluations(layers))
-    record = {"recipe": str(recipe)} | provenance(variants.values(), TASKS.get(task, evaluate.__module__))
+    record = {"recipe": str(recipe)} | provenance(variants.values(), (builder.run if builder else evaluate).__module__)
     label = fingerprint({name: variant.model_dump(mode="json") for name, variant in variants.items()})[:8]
     folder = Path("runs", f"{Path(recipe).stem}-{label}") if out is None else Path(out).expanduser()
     with workers or Workers(cache=default_folder()) as pool:
         folder.mkdir(parents=True, exist_ok=True)
-        if module:
+        if builder:
             pool.times, outcomes = {}, {}
-            files, times = {SUMMARY: module.run(variants[BASELINE], folder, pool)}, {BASELINE: pool.times}
+            files, times = {SUMMARY: builder.run(variants[BASELINE], folder, pool)}, {BASELINE: pool.times}
         else:
             outcomes = {name: evaluate(variant, pool, name, plugins) for name, variant in variants.items()}
             files, times = result_files(outcomes), {name: outcome.times for name, outcome in outcomes.items()}
             variants = {name: outcome.settings for name, outcome in outcomes.items()}
         record["wall_seconds"] = round(time.monotonic() - began, 2)
-        has_page = report and not module
+        has_page = report and not builder
         write_folder(folder, files, record | work_done(variants, times, pool), [REPORT] * has_page)
         if has_page:
             write_page(folder, Path(recipe).stem, outcomes, pool)
@@ -93,6 +105,18 @@ def ablate(
         raise InputError("there is nothing to compare: add [variants.NAME] or [sweep], or use --vary", recipe)
     done = run(recipe, corpus, out, changes, workers=workers, plugins=plugins, report=report)
     return replace(done, summary=tables.as_text(tables.as_json(done.outcomes)))
+
+
+def train(
+    corpus: StrPath,
+    out: StrPath,
+    recipe: StrPath = "train",
+    settings: Overrides = (),
+    *,
+    workers: Workers | None = None,
+) -> Run:
+    """`run`, for a recipe that trains a system into the folder `out`."""
+    return run(recipe, corpus, out, settings, workers=workers)
 
 
 def _layers(recipe: StrPath, corpus: StrPath | None, settings: Overrides) -> list[Layer]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recipes.layers import Overrides
+from recipes.settings.layers import Overrides
 from recognizer.confinement import check_inside
 from recognizer.corpus import visible_files
 from scoring.files import InputError, read_text

@@ -10,11 +10,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from recipes.engine.building import building
-from recipes.layers import Overrides
 from recipes.preparation.found import DECLARATIONS, END, Request, Transcript, excluded, joined, spans_of
 from recipes.preparation.kinds import KINDS
 from recipes.preparation.summary import Summary
 from recipes.preparation.words import NOISE
+from recipes.settings.layers import Overrides
 from recognizer.audio import duration
 from recognizer.confinement import is_inside, unvouched, vouch_for_links
 from recognizer.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, visible_files

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from recipes.layers import Layer, Overrides, combine, leaves, override_layer, read_layer
-from recipes.settings import System
-from recipes.settings.neural import Neural
+from recipes.recognisers.protocol import Recogniser
+from recipes.registry import System
+from recipes.settings.layers import Layer, Overrides, combine, leaves, override_layer, read_layer
 from recipes.systems.seal import check_seal
 from recognizer.confinement import check_inside
 from scoring.files import InputError, StrPath
 
-Chosen = TypeVar("Chosen", bound=System)
+AnySystem = TypeVar("AnySystem", bound=System)
 FILE = "system.toml"
 DEFAULT = "classic"
 
@@ -42,21 +42,17 @@ def system_layer(system: StrPath | System) -> Layer:
 
 def load_system(system: StrPath | System = DEFAULT, settings: Overrides = ()) -> System:
     """A built-in system by name, or a folder, with `settings` changed."""
-    return combine_system(System, [system_layer(system), override_layer(settings)])
+    kind = type(system) if isinstance(system, System) else System
+    return combine_system(kind, [system_layer(system), override_layer(settings)])
 
 
-def combine_system(kind: type[Chosen], layers: Sequence[Layer]) -> Chosen:
-    """`combine`, where a file cannot cause a download: the model that it names is the default, or is here already."""
-    system = combine(kind, layers)
-    neural, default = system.neural, Neural().model
+def combine_system(kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
+    """`combine` over the recogniser's own defaults. A recogniser may refuse what a stranger's file asks of it."""
+    recognisers = kind.registered(Recogniser)
+    named = [values["recogniser"] for values, _ in layers if "recogniser" in values]
+    defaults = kind.model_fields[named[-1]].default.defaults if named and named[-1] in recognisers else {}
+    system = combine(kind, [override_layer(defaults), *layers])
     origins = {key: file for values, file in layers for key, _ in leaves(values)}
-    file = origins.get(("neural", "model")) or origins.get(("neural", "revision"))
-    if file is None or neural.folder or (neural.model, neural.revision) == (default, None):
-        return system
-    from recognizer.neural.checkpoint import PINNED, Published, local_copy
-
-    model = Published(neural.model, neural.revision or PINNED.get(neural.model, "main"))
-    if model != (default, PINNED[default]) and local_copy(model) is None:
-        given = f"--set neural.model={model.name} --set neural.revision={model.revision}"
-        raise InputError(f"names a model that is not on this machine; to download it, give {given}", file)
+    for name in recognisers:
+        getattr(system, name).check_origins({key[-1]: file for key, file in origins.items() if file and key[0] == name})
     return system

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from recipes.destinations import check_writable
 from recipes.engine.fingerprints import files_under
-from recipes.layers import format_toml
-from recipes.settings import System
+from recipes.outputs.destinations import check_writable
+from recipes.registry import System
+from recipes.settings.toml import format_toml
 from recipes.systems import FILE, built_in
 from recipes.systems.seal import SEAL
 from recognizer.confinement import check_folder, check_inside

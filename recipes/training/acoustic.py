@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from recipes.engine.workers import Workers
-from recipes.stages import models
+from recipes.settings.paths import check_paths
 from recipes.systems.saving import check_destination, save_system
 from recipes.training import passes, stages
 from recipes.training.material import Material, gather, weighted_lexicon
@@ -33,7 +33,7 @@ _WARP = 0.1
 def run(recipe: Training, out: Path, workers: Workers) -> str:
     """Write a system to `out`, and return a summary."""
     check_destination(out)
-    models.check_files(recipe.models)
+    check_paths(recipe)
     material = gather(workers, recipe.corpus, recipe.models)
     trainer = _Trainer(recipe, material, workers, work_folder(out))
     model, alignments, features = trainer.train()

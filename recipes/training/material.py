@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recipes.engine.workers import Workers
+from recipes.models import pronouncing
+from recipes.recordings.speech import Speech, speech_of
 from recipes.settings.sections import Models
-from recipes.stages import vocabulary
-from recipes.stages.speech import Speech, speech_of
 from recipes.training.shards import Alignments
 from recognizer.acoustics.hmms import MOST_PHONES, SILENCE
 from recognizer.audio import duration
 from recognizer.corpus import REFERENCE, overrun, read_corpus
+from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import FILLER, Lexicon, phones_in
 from recognizer.words.marks import noise_of, words_of
 from scoring.files import InputError
@@ -22,7 +23,7 @@ from scoring.files import InputError
 @dataclass(frozen=True)
 class Material:
     channels: list[Speech]
-    dictionary: vocabulary.Dictionary
+    dictionary: pronouncing.Dictionary
     guessed: list[str]  # a line for each pronunciation that came from letter-to-sound
 
     def skipped(self, alignments: Alignments) -> list[str]:
@@ -58,25 +59,23 @@ def gather(workers: Workers, folder: Path, chosen: Models, phones: Sequence[str]
     words = sorted({word for turn in turns for word in words_of(turn)})
     if phones is None:
         phones = sorted(
-            {*phones_in(vocabulary.lexicon_path(chosen.lexicon)), SILENCE, *filter(None, map(noise_of, words))}
+            {*phones_in(pronouncing.lexicon_path(chosen.lexicon)), SILENCE, *filter(None, map(noise_of, words))}
         )
-    dictionary = vocabulary.Dictionary.of(chosen, phones)
+    dictionary = pronouncing.Dictionary.of(chosen, phones)
     try:
         if len(phones) > MOST_PHONES:
             raise InputError(f"{len(phones)} phones are more than the limit of {MOST_PHONES}", chosen.lexicon)
-        lexicon, guessed = vocabulary.pronunciations(dictionary, [] if faults else words)
+        lexicon, guessed = pronouncing.pronunciations(dictionary, [] if faults else words)
     except InputError as error:
         faults.append(str(error))
     if faults:
         raise InputError("\n".join(faults))
-    return Material(
-        speech_of(turns, audio, lexicon, reference), dictionary, vocabulary.describe_guesses(guessed, phones)
-    )
+    return Material(speech_of(turns, audio, lexicon, reference), dictionary, describe_guesses(guessed, phones))
 
 
 def weighted_lexicon(material: Material, alignments: Alignments) -> Lexicon:
     """The corpus's words that have variants, each weighted by its use against the commonest, and those guessed."""
-    lexicon, uses = vocabulary.listed(material.dictionary), Counter[tuple[str, tuple[int, ...]]]()
+    lexicon, uses = pronouncing.listed(material.dictionary), Counter[tuple[str, tuple[int, ...]]]()
     for (channel, turn), alignment in alignments.items():
         spoken: dict[int, list[int]] = {}
         for word, phone in zip(alignment.words.tolist(), alignment.phones.tolist(), strict=True):

@@ -4,13 +4,12 @@ import tempfile
 from pathlib import Path
 
 from recipes.engine.workers import Workers
-from recipes.recognisers.neural import EVERYONE, encode_jobs, groups, network_of, transform_names
-from recipes.settings import System
-from recipes.stages.analysis import Turn
-from recipes.stages.jobs import plan_jobs
-from recipes.stages.neural.encoders import Network
-from recipes.stages.neural.encoding import Encoded
-from recipes.stages.neural.search import adapt_pool, identity
+from recipes.models.encoders import Encoder
+from recipes.recognisers.neural.adapting import EVERYONE, Fitting, identity, transform_names
+from recipes.recognisers.neural.encoding import Piece, encode_recordings, groups
+from recipes.recordings.jobs import plan_jobs
+from recipes.recordings.turns import Recording
+from recipes.registry import System
 from recipes.systems import load_system
 from recipes.systems.saving import save_system
 from recognizer.corpus import REFERENCE, Corpus
@@ -18,34 +17,35 @@ from recognizer.neural.adaptation import save_transforms
 from recognizer.neural.checkpoint import Published
 from recognizer.words.marks import noise_of, words_of
 from scoring.files import InputError
+from segmenter.pieces import Chopping
 
 _LONGEST = 120.0  # seconds: a turn's words have no times, so it is heard whole
 
 
 def adapt(corpus: Corpus, system: System, out: Path, workers: Workers) -> str:
     """Write the system with transforms for all the corpus, and for each speaker or condition (`adaptation.pool`)."""
-    network = network_of(system.neural, workers.device)
-    heard = _heard(corpus, network, system.neural.skip_pauses, workers)
+    encoder = system.neural.encoder(workers.device)
+    heard, transcripts = _heard(corpus, encoder, system.neural.skip_pauses, workers)
     if not heard:
         raise InputError(f"there is no turn of speech under {_LONGEST:g} s to adapt to", corpus.folder / REFERENCE)
     kinds = ("condition", "class") if system.adaptation.pool == "condition" else ("speaker",)
     pools: dict[str, list[int]] = {EVERYONE: list(range(len(heard)))}
-    for number, (turn, *_) in enumerate(heard):
-        for name in transform_names(turn):
+    for number, piece in enumerate(heard):
+        for name in transform_names(piece.turn):
             if name.startswith(kinds):
                 pools.setdefault(name, []).append(number)
     pools = {name: pool for name, pool in pools.items() if name == EVERYONE or len(pool) < len(heard)}
     tasks = [
-        ([heard[n][1].states for n in pool], [heard[n][2] for n in pool], network, system.neural.prior)
+        Fitting([heard[n].encoded.states for n in pool], [transcripts[n] for n in pool], encoder, system.neural.prior)
         for pool in pools.values()
     ]
-    transforms = dict(zip(pools, workers.map("adapt", adapt_pool, tasks), strict=True))
+    transforms = dict(zip(pools, workers.run("adapt", tasks), strict=True))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "transforms.safetensors")
-        save_transforms(file, transforms, identity(network))
-        revision = {"neural.revision": network.checkpoint.revision} if isinstance(network.checkpoint, Published) else {}
+        save_transforms(file, transforms, identity(encoder))
+        revision = {"neural.revision": encoder.checkpoint.revision} if isinstance(encoder.checkpoint, Published) else {}
         save_system(out, load_system(system, {"neural.transforms": file, **revision}))
-    seconds = sum(piece.end - piece.start for _, piece, _ in heard)
+    seconds = sum(piece.encoded.end - piece.encoded.start for piece in heard)
     lines = [f"Adapted to {len(heard)} turns, {seconds:.0f} seconds: {', '.join(pools)}."]
     if skipped := len(corpus.spoken_turns) - len(heard):
         lines.append(f"Skipped {skipped} turns that are silent or longer than {_LONGEST:g} s.")
@@ -53,21 +53,21 @@ def adapt(corpus: Corpus, system: System, out: Path, workers: Workers) -> str:
 
 
 def _heard(
-    corpus: Corpus, network: Network, skip_pauses: bool, workers: Workers
-) -> list[tuple[Turn, Encoded, list[str]]]:
-    """Each usable turn, its hidden states and its words."""
+    corpus: Corpus, encoder: Encoder, skip_pauses: bool, workers: Workers
+) -> tuple[list[Piece], list[list[str]]]:
+    """Each usable turn with its hidden states, and the words of each."""
     said = {turn.line: [word for word in words_of(turn) if not noise_of(word)] for turn in corpus.spoken_turns}
     partitions = [turn for turn in corpus.partitions() if turn.end - turn.start < _LONGEST]
     named = {turn.recording.casefold() for turn in partitions}
     audio = {name: path for name, path in corpus.audio.items() if name.casefold() in named}
-    jobs, heard = plan_jobs(audio, partitions, pem=corpus.folder / REFERENCE), []
-    for group in groups([(job, job.given_turns()) for job in jobs]):
-        encoded = encode_jobs(group, ("fixed", _LONGEST, _LONGEST), network, skip_pauses, workers)
-        for (job, turns), result in zip(group, encoded, strict=True):
-            if isinstance(result, Exception):
-                raise result
-            if error := job.overrun(result[1]):
+    jobs, whole = plan_jobs(audio, partitions, pem=corpus.folder / REFERENCE), Chopping("fixed", _LONGEST, _LONGEST)
+    heard, transcripts = [], []
+    for group in groups([Recording(job.recording, job.source, job.given_turns(), True) for job in jobs]):
+        pieces, durations = encode_recordings(group, whole, encoder, skip_pauses, workers)
+        for job, duration in zip(jobs, durations, strict=False):
+            if error := duration if isinstance(duration, Exception) else job.overrun(duration):
                 raise error
-            lines = [partition.line for partition in job.partitions or ()]
-            heard += [(turns[piece.turn], piece, said[lines[piece.turn]]) for piece in result[0]]
-    return heard
+        heard += pieces
+        transcripts += [said[(jobs[place.recording].partitions or ())[place.turn].line] for place, *_ in pieces]
+        jobs = jobs[len(group) :]
+    return heard, transcripts

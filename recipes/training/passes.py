@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from recipes.engine.workers import Workers
-from recipes.stages.speech import Speech
+from recipes.recordings.speech import Speech
 from recipes.training.shards import Alignments, Made, Shard, labelled, make_shards, with_alignments
 from recognizer.acoustics.estimation import Statistics, accumulate
 from recognizer.acoustics.hmms import Hmms

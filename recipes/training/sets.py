@@ -12,8 +12,8 @@ from pydantic import Field
 
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import Sounds
+from recipes.models.acoustic import acoustic_model
 from recipes.settings.sections import Section
-from recipes.stages import models
 from recipes.systems import load_system
 from recipes.systems.saving import check_destination, save_system
 from recipes.training import passes
@@ -58,7 +58,7 @@ def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     system, folder = load_system(recipe.system), work_folder(out)
     if system.recogniser != "gmm":
         raise InputError("model sets are for a GMM/HMM system", recipe.system)
-    model = models.acoustic_model(system.models.acoustic)
+    model = acoustic_model(system.models.acoustic)
     material = gather(workers, recipe.corpus, system.models, model.phones)
     clean = recorded_shards(workers, material, model, folder)
     alignments = workers.step("alignments", passes.align, clean, material.channels, model.hmms, model.mixtures)

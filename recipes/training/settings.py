@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from recipes.experiments.recipe import Sounds
-from recipes.settings import System
+from recipes.registry import System
 from recipes.settings.sections import Section
 from recognizer.acoustics.hmms import MOST_STATES
 from recognizer.front_end.features import FrontEnd

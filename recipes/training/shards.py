@@ -10,11 +10,11 @@ import torch
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import key_of
 from recipes.engine.workers import Workers
-from recipes.stages.analysis import band_energies, normalised_cepstra
-from recipes.stages.speech import Speech
+from recipes.recordings.speech import Speech
 from recognizer.corpus import condition_of
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.projection import Layer, project
+from recognizer.front_end.stretches import band_energies, normalised_cepstra
 from recognizer.search.alignment import Alignment
 from scoring.files import InputError
 
@@ -86,7 +86,7 @@ def grouped(channels: Sequence[Speech]) -> list[list[tuple[int, Speech]]]:
 def recorded(channels: Sequence[tuple[int, Speech]], front_end: FrontEnd, device: str) -> Made:
     """Cepstra of the speech as it is."""
     for number, speech in channels:
-        energies = band_energies(speech.source, front_end, device)
+        energies = band_energies(speech.source.blocks(), front_end, device)
         stretches = [energies[span] for span in speech.spans(len(energies))]
         clusters = [f"{number} {turn.speaker} {condition_of(turn)}" for turn in speech.turns]
         for turn, cepstra in enumerate(normalised_cepstra(stretches, clusters, front_end)):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from recipes.experiments.recipe import Sounds
-from recipes.stages.speech import Speech
+from recipes.recordings.speech import Speech
 from recipes.training.shards import Made, Take
 from recognizer.audio import read_audio
 from recognizer.conditions import Condition, Sources, simulate

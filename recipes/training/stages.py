@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recipes.engine.workers import Workers
-from recipes.stages.speech import Speech
+from recipes.recordings.speech import Speech
 from recipes.training import passes
 from recipes.training.settings import States, TiedWeights
 from recipes.training.shards import Alignments, Shard, frames_in, only, projected, thinned

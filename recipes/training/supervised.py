@@ -2,17 +2,17 @@
 
 import tempfile
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from recipes.engine.workers import Workers
-from recipes.layers import Overrides, named_paths
-from recipes.settings import System
-from recipes.stages import models
-from recipes.stages.decoding import likeliest
+from recipes.models.acoustic import ModelSet, acoustic_model, mixtures, model_sets
+from recipes.recognisers.gmm.tasks import Choosing
+from recipes.registry import System
+from recipes.settings.layers import Overrides
+from recipes.settings.paths import check_paths, named_paths
 from recipes.systems import load_system
 from recipes.systems.saving import check_destination, save_system
-from recipes.training import passes
+from recipes.training import neural_adaptation, passes
 from recipes.training.material import gather
 from recipes.training.sets import adapt_mixtures, recorded_shards
 from recipes.training.settings import Sets
@@ -36,24 +36,23 @@ def adapt(
     """Write the adapted system to `out`, and return a summary. It has one model set, for all that it hears."""
     check_destination(out)
     chosen = load_system(system, settings)
-    models.check_files(chosen.models)
+    if chosen.recogniser not in ("gmm", "neural"):
+        raise InputError(f"the recogniser {chosen.recogniser} cannot be adapted")
+    check_paths(chosen)
     if any(real(path).parent == real(out) for _, path in named_paths(chosen)):
         raise InputError("holds the system that is being adapted, which would be lost; choose another folder", out)
     with workers or Workers() as pool, tempfile.TemporaryDirectory(dir=_made(out)) as folder:
-        if chosen.recogniser != "gmm":
-            module = import_module(f"recipes.training.{chosen.recogniser}_adaptation")
-            return module.adapt(read_corpus(corpus), chosen, Path(out), pool)
+        if chosen.recogniser == "neural":
+            return neural_adaptation.adapt(read_corpus(corpus), chosen, Path(out), pool)
         acoustic, sets = chosen.models.acoustic, chosen.models.sets
-        base = models.acoustic_model(acoustic)
+        base = acoustic_model(acoustic)
         material = gather(pool, Path(corpus), chosen.models, base.phones)
         shards = recorded_shards(pool, material, base, folder)
-        voices = (
-            [models.Voice(acoustic, sets, name) for name in models.model_sets(acoustic, sets)]
-            if sets
-            else [models.Voice(acoustic)]
+        options = (
+            [ModelSet(acoustic, sets, name) for name in model_sets(acoustic, sets)] if sets else [ModelSet(acoustic)]
         )
         model = replace(
-            base, mixtures=models.mixtures(voices[likeliest([sample_of(shards)], voices, pool.device) if shards else 0])
+            base, mixtures=mixtures(options[Choosing([sample_of(shards)], options, pool.device).run() if shards else 0])
         )
         alignments = passes.align(pool, shards, material.channels, model.hmms, model.mixtures)
         if not alignments:

@@ -9,7 +9,7 @@ import numpy as np
 
 import scoring
 from lm.ngrams import END, START
-from recipes.settings import System
+from recipes.registry import System
 from recipes.transcripts import Utterance, words_and_cues, written
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.rescoring import NBest, Token

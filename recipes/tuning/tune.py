@@ -12,9 +12,9 @@ from recipes.engine.workers import Workers
 from recipes.experiments.evaluation import evaluate, rehearse, score_words
 from recipes.experiments.recipe import Evaluation
 from recipes.hypotheses import read_lists
-from recipes.layers import Layer, Overrides, override_layer
 from recipes.pipeline import NO_PLUGINS, Plugins
-from recipes.settings import System
+from recipes.registry import System
+from recipes.settings.layers import Layer, Overrides, override_layer
 from recipes.settings.sections import Confidence, Weights
 from recipes.systems import combine_system, system_layer
 from recipes.systems.saving import check_destination, save_system
@@ -67,7 +67,7 @@ def tune(
 
     def heard(how: Evaluation, weights: Mapping[str, float]) -> Iterable[Word]:
         for turn in utterances:
-            yield from choose_words(turn.recording, turn.channel, lists_of(turn.pieces), weights, how)
+            yield from choose_words(turn.recording, turn.channel, turn.pieces, weights, how)
 
     own = set(lists[0].scores) - set(weights_of(before))
     start = weights_of(before, own)

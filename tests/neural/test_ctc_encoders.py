@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from recipes.stages.neural.encoders import Network, encoder
+from recipes.models.encoders import Encoder, load_encoder
 from recognizer.neural import kernels
 from recognizer.neural.adaptation import emissions
 from recognizer.neural.checkpoint import choose_precision, folder_of
@@ -34,7 +34,7 @@ def test_the_front_end_is_that_of_transformers():
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.03), ("int8", 0.05)])
 def test_the_conformer_gives_the_logits_of_transformers(tiny_parakeet, length, precision, tolerance):
     (theirs, folder), samples = tiny_parakeet, sound(length)
-    ours = encoder(Network(folder, precision, "cpu"))
+    ours = load_encoder(Encoder(folder, precision, "cpu"))
     logits = functional.linear(torch.from_numpy(ours.encode([samples])[0]), *ours.head)
     with torch.inference_mode():
         expected = theirs(**features_of(samples)).logits[0, : -(-(length // 160) // 8)]
@@ -44,7 +44,7 @@ def test_the_conformer_gives_the_logits_of_transformers(tiny_parakeet, length, p
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "int8"])
 def test_a_piece_does_not_depend_on_its_batch(tiny_parakeet, precision):
-    model = encoder(Network(tiny_parakeet[1], precision, "cpu"))
+    model = load_encoder(Encoder(tiny_parakeet[1], precision, "cpu"))
     pieces = [sound(length, length) for length in (30_000, 1600, 32 * 16000, 7777)]
     for piece, together in zip(pieces, model.encode(pieces), strict=True):
         np.testing.assert_array_equal(model.encode([piece])[0], together)
@@ -52,7 +52,7 @@ def test_a_piece_does_not_depend_on_its_batch(tiny_parakeet, precision):
 
 def test_another_model_gives_the_probabilities_of_transformers(tiny_wav2vec2):
     (theirs, folder), samples = tiny_wav2vec2, sound(9000)
-    ours = encoder(Network(folder, "float32", "cpu"))
+    ours = load_encoder(Encoder(folder, "float32", "cpu"))
     with torch.inference_mode():
         expected = theirs(torch.from_numpy((samples - samples.mean()) / samples.std())[None]).logits[0].log_softmax(1)
     np.testing.assert_allclose(emissions(ours.encode([samples])[0], ours.head), expected, atol=1e-4)

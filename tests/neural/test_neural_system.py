@@ -11,11 +11,8 @@ import scoring
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import DEMO
 from recipes.pipeline import Plugins, transcribe
-from recipes.recognisers.neural import settled
-from recipes.stages.analysis import Turn
-from recipes.stages.neural.passages import NOBODY, batches, chop_turns
-from recipes.stages.neural.search import word_list
-from recipes.stages.sources import Source
+from recipes.recognisers.neural.search import listed_words
+from recipes.recordings.sources import Source
 from recipes.systems import load_system
 from recipes.training.supervised import adapt
 from recipes.tuning.tune import tune
@@ -23,6 +20,8 @@ from recognizer.audio import RATE, read_audio
 from recognizer.neural.checkpoint import PINNED, Published, folder_of
 from scoring.files import InputError
 from segmenter import Segment
+from segmenter.passages import NOBODY, batches, chop_turns
+from segmenter.pieces import Chopping
 
 SMALL = "facebook/wav2vec2-base-960h"
 WEATHER = (
@@ -85,8 +84,8 @@ def test_nothing_is_heard_in_nothing(tiny, tmp_path, samples):
 
 
 def test_passages_tile_their_turns_and_batches_keep_their_order(demo):
-    turns = [Turn(Segment(*times, "speech")) for times in [(6, 7), (7, 18.6), (18.6, 71), (76, float("inf"))]]
-    passages = chop_turns(Source(DEMO / "demo.opus"), turns, False, ("pauses", 15.0, 30.0)).passages
+    turns = [Segment(*times, "speech") for times in [(6, 7), (7, 18.6), (18.6, 71), (76, float("inf"))]]
+    passages = chop_turns(Source(DEMO / "demo.opus").blocks(), turns, False, Chopping("pauses", 15.0, 30.0)).passages
     expected = np.concatenate([demo[6 * RATE : 71 * RATE], demo[76 * RATE : len(demo) // 160 * 160]])
     np.testing.assert_array_equal(np.concatenate([passage.samples for passage in passages]), expected)
     assert max(len(passage.samples) for passage in passages) <= 30 * RATE
@@ -99,8 +98,8 @@ def test_passages_tile_their_turns_and_batches_keep_their_order(demo):
     ("given", "spans"), [(True, [(0, 0, 100)]), (False, [(NOBODY, 0, 50), (0, 50, 150), (NOBODY, 150, 350)])]
 )
 def test_a_short_turn_is_heard_with_its_surroundings_unless_it_was_given(corpus, given, spans):
-    turns = [Turn(Segment(0.5, 1.5, "speech"))]
-    (passage,) = chop_turns(Source(corpus / "call.wav"), turns, given, ("pauses", 15.0, 30.0)).passages
+    turns = [Segment(0.5, 1.5, "speech")]
+    (passage,) = chop_turns(Source(corpus / "call.wav").blocks(), turns, given, Chopping("pauses", 15.0, 30.0)).passages
     assert passage.spans == spans
 
 
@@ -129,13 +128,13 @@ def test_a_word_list_as_people_type_it(tiny_parakeet, tmp_path, caplog):
     (tmp_path / "names.txt").write_bytes(
         "\ufeffZürich\r\n\r\nO\u2019Neil  OW N IY L\r\nSaint-Denis\r\nB52\r\nPearl Buck\r\n".encode()
     )
-    written = word_list(tmp_path / "names.txt", tiny_parakeet[1])[1]
+    written = listed_words(tmp_path / "names.txt", tiny_parakeet[1])[1]
     assert written == {"zurich": "zürich"} | {word: word for word in ("o'neil", "saint", "denis", "pearl", "buck")}
     assert "cannot spell b52" in caplog.text
 
 
 def test_the_precision_is_written_out(tiny):
-    assert tiny.neural.precision == "auto" != settled(tiny, "cpu").neural.precision
+    assert tiny.neural.precision == "auto" != tiny.resolved("cpu").neural.precision
 
 
 def test_offline_and_without_the_model_the_error_names_classic(hub4, corpus, tmp_path):

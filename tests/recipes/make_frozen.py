@@ -15,7 +15,8 @@ import soundfile
 import lm
 from recipes.experiments.recipe import DEMO
 from recipes.freezing import freeze
-from recipes.stages import models, vocabulary
+from recipes.models import pronouncing
+from recipes.models.acoustic import acoustic_model
 from recognizer.acoustics.hmms import Hmms, save_model
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.audio import RATE, read_audio
@@ -53,9 +54,9 @@ def main(folder):
     words = {word for sentence in sentences for word in sentence}
     (folder / "words.txt").write_text("".join(" ".join(sentence[::-1]) + "\n" for sentence in sentences))
     lm.save(lm.train(folder / "words.txt", lm.Training(order=3)), folder / "words.arpa")
-    entries = vocabulary.lexicon_path("seed").read_text().splitlines(keepends=True)
+    entries = pronouncing.lexicon_path("seed").read_text().splitlines(keepends=True)
     (folder / "words.dict").write_text("".join(line for line in entries if line.split()[0].split("(")[0] in words))
-    save_model(folder / "phones.safetensors", monophones(models.acoustic_model("seed")))
+    save_model(folder / "phones.safetensors", monophones(acoustic_model("seed")))
     soundfile.write(folder / "probe.ogg", read_audio(DEMO / "demo.opus")[92 * RATE : 117 * RATE], RATE, "OPUS")
     files = {
         "acoustic": "phones.safetensors",

@@ -2,9 +2,7 @@ import hashlib
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Literal
 
 import numpy as np
@@ -133,8 +131,7 @@ def test_a_task_that_builds_a_model_gets_its_system_beside_its_recipe(tmp_path, 
         task: Literal["train"]
         system: str
 
-    module = SimpleNamespace(Recipe=Recipe, run=lambda recipe, out, workers: recipe.system)
-    monkeypatch.setitem(sys.modules, running.TASKS["train"], module)
+    monkeypatch.setattr(running, "builder_of", lambda _: running.Builder(Recipe, lambda recipe, *_: recipe.system))
     (tmp_path / "recipe.toml").write_text('task = "train"\nsystem = "start"\n')
     assert run(tmp_path / "recipe.toml", out=tmp_path / "out").summary == str(tmp_path / "start")
     assert (tmp_path / "out" / "run.json").is_file()

@@ -18,7 +18,7 @@ from recipes.calibration.relations import sides_of_calls
 from recipes.calibration.resampling import estimate, ratio, resampled_rates
 from recipes.engine.workers import Workers
 from recipes.preparation.preparing import prepare
-from recipes.stages.sources import Source
+from recipes.recordings.sources import Source
 from recipes.systems import load_system
 from recognizer.audio import RATE, read_audio
 from recognizer.corpus import Corpus, read_corpus

@@ -13,9 +13,10 @@ from hub4.commands import main
 from recipes import freezing
 from recipes.engine.workers import Workers
 from recipes.freezing import freeze, verify
-from recipes.layers import leaves, named_paths
 from recipes.pipeline import transcribe
-from recipes.settings import System
+from recipes.registry import System
+from recipes.settings.layers import leaves
+from recipes.settings.paths import named_paths
 from recipes.systems import load_system
 from scoring.files import InputError
 from scoring.formats.ctm import format_ctm
@@ -30,7 +31,7 @@ def refuse(event, arguments):
 AWAY = ("pocketsphinx/model", "segmenter/models", "small-system")
 sys.addaudithook(refuse)
 from recipes.engine import fingerprints
-fingerprints.shipped_files = lambda module: []  # keys hash the shipped models, used or not
+fingerprints.shipped_files = lambda *targets: []  # keys hash the shipped models, used or not
 from hub4.commands import main
 main()
 """

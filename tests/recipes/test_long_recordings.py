@@ -10,10 +10,10 @@ import scoring
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import DEMO
 from recipes.pipeline import transcribe
-from recipes.stages import parts
-from recipes.stages.analysis import Turn
-from recipes.stages.jobs import Job
-from recipes.stages.sources import Source
+from recipes.recordings import parts
+from recipes.recordings.jobs import Job
+from recipes.recordings.sources import Source
+from recipes.recordings.turns import Turn
 from recognizer.audio import RATE, read_audio
 from segmenter import Segment
 
@@ -32,9 +32,8 @@ def test_parts_hold_every_sample_and_every_turn_once(tmp_path, seed):
     soundfile.write(tmp_path / "a.wav", samples, RATE, "FLOAT")
     times = np.sort(rng.uniform(0, 60, (5, 2)).round(2))  # they overlap
     turns = [Turn(Segment(*span, "speech", str(n))) for n, span in enumerate(times.tolist())]
-    found = list(parts.parts_of(Job("a", "1", Source(tmp_path / "a.wav")), turns, len(samples) / RATE))
+    found = list(parts.parts_of(parts.Part(Job("a", "1", Source(tmp_path / "a.wav")), turns, len(samples) / RATE)))
     assert np.array_equal(np.concatenate([block for part in found for block in part.job.source.blocks()]), samples)
-    assert [part.last for part in found] == [False] * (len(found) - 1) + [True]
     assert max(part.seconds for part in found) <= 25
     assert all(one.origin + one.seconds == pytest.approx(other.origin) for one, other in pairwise(found))
     heard = np.zeros(len(turns))
@@ -51,7 +50,7 @@ def test_a_part_ends_between_turns_or_else_in_a_pause(tmp_path):
 
     def seam(*edges):
         turns = [Turn(Segment(*span, "speech")) for span in pairwise(edges)]
-        return next(parts.parts_of(Job("a", "1", Source(tmp_path / "a.wav")), turns, 30)).seconds
+        return next(parts.parts_of(parts.Part(Job("a", "1", Source(tmp_path / "a.wav")), turns, 30))).seconds
 
     assert seam(0, 22.5, 30) == 22.5
     assert seam(0, 30) == pytest.approx(18.15, abs=0.06)

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from recipes.experiments.recipe import LIBRARY, evaluations, recipe_layer
-from recipes.layers import Layer, assignments, combine, format_toml, named_paths, override_layer
+from recipes.settings.layers import Layer, assignments, combine, override_layer
+from recipes.settings.paths import named_paths
+from recipes.settings.toml import format_toml
 from scoring.files import InputError
 
 

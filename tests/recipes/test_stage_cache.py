@@ -2,6 +2,7 @@ import os
 import random
 import resource
 import shutil
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +12,16 @@ import pytest
 
 from hub4.commands import main
 from recipes.engine import code, fingerprints
+from recipes.engine import workers as engine
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import fingerprint, key_of
 from recipes.engine.records import paths_in
 from recipes.engine.resident import resident
 from recipes.engine.timing import untimed, working_time
 from recipes.engine.workers import Workers
-from recipes.stages.analysis import find_segments
+from recipes.pipeline import transcribe
+from recipes.recognisers.gmm.tasks import Decoding
+from recipes.segmenters import GmmSegmenter, Segmenting
 from scoring.files import InputError, read_text
 from scoring.formats.ctm import Word
 from segmenter import Segment, Settings
@@ -122,7 +126,7 @@ def installed_copy(tmp_path, monkeypatch):
 
     def restart():
         monkeypatch.setattr(code, "_STARTED", time.time_ns())
-        for remembered in (code.code_hash, code.shipped_files, code._closure, code._source):
+        for remembered in (code.code_hash, code.shipped_files, code._reached, code._mentioned, code._module):
             remembered.cache_clear()
 
     monkeypatch.setattr(code, "_ROOT", tmp_path)
@@ -132,17 +136,51 @@ def installed_copy(tmp_path, monkeypatch):
 
 
 def test_a_key_follows_the_code_and_the_shipped_models_that_a_stage_can_reach(tmp_path, installed_copy):
-    def key_after_editing(name):
-        with (tmp_path / name).open("ab") as file:
-            file.write(b"\n")
+    def keys():
         installed_copy()
-        return key_of(find_segments, Settings(model="default"))
+        return key_of(Segmenting.run, GmmSegmenter()), key_of(Decoding.run, ())
 
-    first = key_of(find_segments, Settings(model="default"))
-    assert key_after_editing("scoring/rover.py") == key_after_editing("recipes/library/demo.toml") == first
-    edited = [key_after_editing("segmenter/viterbi.py")]
-    edited.append(key_after_editing(next((tmp_path / "segmenter/models/default").iterdir())))
-    assert len({first, *edited}) == 3
+    def changed_by(name, old, new):
+        before, content = keys(), (tmp_path / name).read_bytes()
+        assert old in content
+        (tmp_path / name).write_bytes(content.replace(old, new))
+        return [then != now for then, now in zip(before, keys(), strict=True)]
+
+    assert changed_by("scoring/report.py", b":\n", b":  # a comment\n") == [False, False]
+    assert changed_by("recipes/library/demo.toml", b"\n", b"\n\n") == [False, False]
+    assert changed_by("recipes/models/pronouncing.py", b"from their spelling", b"by guess") == [False, False]
+    assert changed_by("recipes/models/pronouncing.py", b"ngo's", b"ngos") == [False, True]
+    assert changed_by("recognizer/search/viterbi.py", b"    return ", b"    return +") == [False, True]
+    assert changed_by("segmenter/viterbi.py", b"    return ", b"    return +") == [True, False]
+    assert changed_by("segmenter/models/default/segmenter.safetensors", b"dtype", b"DTYPE") == [True, False]
+    assert changed_by("recognizer/front_end/spectra.py", b"import numpy as np", b"import cupy as np")[0]
+
+
+@pytest.mark.parametrize("system", ["classic", "small"])
+def test_every_function_that_a_stage_calls_is_in_its_key(monkeypatch, small_corpus, small_system, system):
+    """Python's own profiler is the referee of what the source is said to reach."""
+    unreached, timed = set(), engine._timed
+
+    def watched(function, arguments):
+        called = set()
+        sys.setprofile(lambda frame, *_: called.add((frame.f_globals.get("__name__", ""), frame.f_code.co_qualname)))
+        try:
+            return timed(function, arguments)
+        finally:
+            sys.setprofile(None)
+            reached = code._reached(tuple(fingerprints._key_and_targets(function, arguments)[1]))
+            for module, name in called:
+                is_stage = module.startswith(code.PACKAGES) and not module.startswith("recipes.engine")
+                if is_stage and module != "scoring.kernels" and not name.startswith(("<", "__create_fn__")):
+                    unreached.update(
+                        {f"{module}.{name.partition('.')[0]}"} - {f"{module}.{n}" for n in reached.get(module, ())}
+                    )
+
+    task = (small_corpus / "call.wav", small_system if system == "small" else system)
+    words = transcribe(*task).words  # so that nothing is imported or compiled under the profiler
+    monkeypatch.setattr(engine, "_timed", watched)
+    assert transcribe(*task).words == words != []
+    assert unreached == set()
 
 
 def test_code_that_was_edited_after_the_start_is_not_taken_for_what_is_running(tmp_path, installed_copy):
@@ -154,8 +192,8 @@ def test_code_that_was_edited_after_the_start_is_not_taken_for_what_is_running(t
 
 
 def test_the_seed_models_and_the_recognisers_count_as_the_pipelines():
-    assert "recipes.stages.decoding" in code.source_hashes("recipes.pipeline")
-    assert any((path / "cmudict-en-us.dict").exists() for path in code.shipped_files("recipes.stages.decoding"))
+    assert "recipes.recognisers.gmm.tasks" in code.source_hashes("recipes.pipeline")
+    assert any((path / "cmudict-en-us.dict").exists() for path in code.shipped_files("recipes.recognisers.gmm.tasks"))
 
 
 def test_a_resident_model_is_loaded_again_when_its_file_changes(tmp_path):

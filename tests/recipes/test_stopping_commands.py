@@ -8,7 +8,7 @@ import pytest
 # `hub4 segment`, with a task that is still writing a file, in a worker's thread, when the signal comes.
 SLOW = """
 import signal, time
-from recipes import segment
+import segmenter
 from hub4.commands import main
 from scoring.files import replacing
 
@@ -19,7 +19,7 @@ def find_segments(*_):
         for _ in range(10_000):
             time.sleep(0.01)
 
-segment.find_segments = find_segments
+segmenter.segment = find_segments
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 main(["segment", "show.wav", "-o", "out.rttm", "--device", "cpu"])
 """

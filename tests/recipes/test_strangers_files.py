@@ -12,8 +12,8 @@ import soundfile
 from recipes.experiments.folders import provenance, write_folder
 from recipes.experiments.recipe import evaluations, recipe_layer
 from recipes.experiments.running import run
-from recipes.layers import override_layer
 from recipes.preparation.preparing import prepare
+from recipes.settings.layers import override_layer
 from recipes.systems import load_system
 from recipes.systems.saving import check_destination, save_system
 from recognizer.arrays import load_arrays, save_arrays

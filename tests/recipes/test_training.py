@@ -8,8 +8,8 @@ import scoring
 from recipes.aligning import align, write_textgrids
 from recipes.engine.workers import Workers
 from recipes.experiments.running import run
+from recipes.models.acoustic import acoustic_model, model_sets
 from recipes.pipeline import transcribe
-from recipes.stages import models
 from recipes.systems import load_system
 from recipes.training.supervised import adapt
 from scoring.files import InputError
@@ -52,7 +52,7 @@ def test_a_system_from_a_flat_start_recognises_unseen_speech(lab, tmp_path):
 def test_each_recipe_trains_a_working_system(lab, tmp_path, recipe, changes):
     run(recipe, lab.folder / "train", tmp_path, lab.language | SMALL | changes)
     chosen = load_system(tmp_path).models
-    assert {name[3:] for name in models.model_sets(chosen.acoustic, chosen.sets)} == {"", "female", "male"}
+    assert {name[3:] for name in model_sets(chosen.acoustic, chosen.sets)} == {"", "female", "male"}
     assert error_rate(tmp_path, lab.folder / "test") < 0.06
 
 
@@ -104,7 +104,7 @@ def test_a_turn_that_cannot_be_aligned_is_skipped_and_listed(lab, tmp_path):
     summary = run("train", tmp_path / "corpus", tmp_path / "out", lab.language | SMALL).summary
     assert "1 turn(s) could not be aligned" in summary
     assert "reference.stm:17: talk2-0" in (tmp_path / "out" / "skipped.txt").read_text()
-    assert "+BR+" in models.acoustic_model(tmp_path / "out" / "acoustic.safetensors").phones
+    assert "+BR+" in acoustic_model(tmp_path / "out" / "acoustic.safetensors").phones
 
 
 def test_every_fault_is_reported_at_once_before_training(lab, tmp_path):
@@ -133,5 +133,5 @@ def test_a_corpus_without_words_is_refused(lab, tmp_path):
 def test_model_sets_are_built_from_a_system_with_a_simulated_telephone(lab, tmp_path):
     run("sets", lab.folder / "train", tmp_path, {"system": str(lab.system)})
     chosen = load_system(tmp_path).models
-    assert {"M1-female", "M1-male", "M2-female", "M2-male"} <= set(models.model_sets(chosen.acoustic, chosen.sets))
+    assert {"M1-female", "M1-male", "M2-female", "M2-male"} <= set(model_sets(chosen.acoustic, chosen.sets))
     assert error_rate(tmp_path, lab.folder / "test") < 0.06

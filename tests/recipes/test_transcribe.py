@@ -13,7 +13,7 @@ import scoring
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import DEMO
 from recipes.hypotheses import read_lists, write_lists
-from recipes.outputs import write_transcript
+from recipes.outputs.transcripts import write_transcript
 from recipes.pipeline import transcribe as transcribe_with
 from recipes.tuning.tune import tune
 from recognizer.audio import RATE, read_audio

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from recipes.stages.vocabulary import Dictionary, pronunciations
+from recipes.models.pronouncing import Dictionary, pronunciations
 from recognizer.words import letter_to_sound
 from recognizer.words.lexicon import format_lexicon, phones_in, read_lexicon
 from scoring.files import InputError

@@ -13,9 +13,9 @@ import numpy as np
 from pydantic import Field
 
 from recipes.experiments.recipe import Sounds
-from recipes.layers import combine, override_layer
 from recipes.preparation.found import DECLARATIONS, Request, Transcript, by_recording, labels
 from recipes.preparation.sound import write_flac
+from recipes.settings.layers import combine, override_layer
 from recipes.settings.sections import Section
 from recognizer.audio import RATE, read_audio
 from recognizer.conditions import Condition, Sources, active_power, background, scaled, simulate

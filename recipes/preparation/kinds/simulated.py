@@ -6,11 +6,11 @@ import numpy as np
 
 from recipes.experiments.evaluation import corpus_jobs
 from recipes.experiments.recipe import Evaluation, Sounds
-from recipes.layers import combine, override_layer
 from recipes.preparation.found import Request, Transcript, by_recording
 from recipes.preparation.sound import write_flac
+from recipes.recordings.jobs import Job
+from recipes.settings.layers import combine, override_layer
 from recipes.settings.sections import Section
-from recipes.stages.jobs import Job
 from recognizer.conditions import Condition
 from recognizer.corpus import REFERENCE, read_corpus
 from scoring.files import InputError

@@ -1,0 +1,1 @@
+"""The models that settings name, each loaded once in a process."""

@@ -1,0 +1,43 @@
+"""Pretrained encoders and their tokens."""
+
+from typing import NamedTuple
+
+import torch
+
+from recipes.engine.resident import compiled, resident
+from recognizer.neural.checkpoint import Checkpoint, folder_of, is_conformer
+from recognizer.neural.conformer import Conformer
+from recognizer.neural.other_models import OtherModel
+from recognizer.neural.quantised import QuantisedConformer
+from recognizer.neural.tokens import Tokens, read_tokens
+from recognizer.neural.weights import Weights, read_weights
+
+
+class Encoder(NamedTuple):
+    """A pretrained model, as it is run on this machine."""
+
+    checkpoint: Checkpoint
+    precision: str
+    device: str
+
+
+@resident(keep=1)
+def load_encoder(encoder: Encoder) -> Conformer | OtherModel:
+    checkpoint, precision, device = encoder
+    folder = folder_of(checkpoint)
+    if not is_conformer(folder):
+        return OtherModel(folder, getattr(torch, precision), device)
+    if precision == "float32":  # a copy on disk would be as large as the model
+        return Conformer(read_weights(folder, precision), torch.float32, device)
+    weights = neural_weights(checkpoint, precision)
+    return QuantisedConformer(weights) if precision == "int8" else Conformer(weights, torch.bfloat16, device)
+
+
+@compiled
+def neural_weights(checkpoint: Checkpoint, precision: str) -> Weights:
+    return read_weights(folder_of(checkpoint), precision)
+
+
+@resident(keep=1)
+def tokens(checkpoint: Checkpoint) -> Tokens:
+    return read_tokens(folder_of(checkpoint))

@@ -1,0 +1,1 @@
+"""Writing results: the formats, and where the files may go."""

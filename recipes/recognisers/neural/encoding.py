@@ -1,0 +1,118 @@
+"""From recordings to a pretrained model's hidden states, turn by turn."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from recipes.engine.workers import Workers
+from recipes.models.encoders import Encoder, load_encoder, tokens
+from recipes.recognisers.protocol import Place
+from recipes.recordings.turns import Recording, Turn
+from recognizer.front_end.spectra import FRAME_RATE
+from recognizer.neural.adaptation import emissions
+from recognizer.neural.conformer import Conformer
+from recognizer.neural.timing import between_words, loudness, sounding
+from segmenter.passages import NOBODY, Chopped, Passage, batches, chop_turns
+from segmenter.pieces import Chopping
+
+_HELD = 3600.0  # seconds of audio in memory at a time, unless one recording is longer
+
+
+class Encoded(NamedTuple):
+    """One turn's part of a passage."""
+
+    turn: int
+    start: float  # seconds into the recording
+    end: float
+    states: np.ndarray  # (frames, width)
+    ticks: np.ndarray  # (frames,) hundredths of a second from the start; pauses may be skipped
+    power: np.ndarray  # of each hundredth of a second
+
+
+class Piece(NamedTuple):
+    place: Place
+    turn: Turn
+    encoded: Encoded
+
+    def with_states(self, states: np.ndarray) -> "Piece":
+        return self._replace(encoded=self.encoded._replace(states=states))
+
+
+class Cutting(NamedTuple):
+    recording: Recording
+    chopping: Chopping
+
+    def run(self) -> Chopped:
+        _, source, turns, are_given = self.recording
+        return chop_turns(source.blocks(), [turn.segment for turn in turns], are_given, self.chopping)
+
+
+class Encoding(NamedTuple):
+    passages: Sequence[Passage]
+    encoder: Encoder
+    skip_pauses: bool
+
+    def run(self) -> list[Encoded]:
+        model, audio = load_encoder(self.encoder), [passage.samples for passage in self.passages]
+        powers, step = [loudness(samples) for samples in audio], round(model.step * FRAME_RATE)
+        if self.skip_pauses and isinstance(model, Conformer):
+            kept = [sounding(power, step) for power in powers]
+            hidden = model.encode(audio, kept)
+        else:
+            hidden = model.encode(audio)
+            kept = [np.arange(len(states)) for states in hidden]
+        return [
+            part
+            for passage, states, frames, power in zip(self.passages, hidden, kept, powers, strict=True)
+            for part in _by_turn(passage, states, frames * step, power, self.encoder)
+        ]
+
+
+def _by_turn(
+    passage: Passage, states: np.ndarray, ticks: np.ndarray, power: np.ndarray, encoder: Encoder
+) -> Iterator[Encoded]:
+    changes = [span.first for span in passage.spans[1:]]
+    if changes:
+        best = emissions(states, load_encoder(encoder).head).argmax(1)
+        changes = between_words(changes, best, ticks, tokens(encoder.checkpoint))
+    for span, (low, high) in zip(passage.spans, pairwise([0, *changes, len(power)]), strict=True):
+        inside = slice(*np.searchsorted(ticks, [low, high]))
+        if span.turn != NOBODY and inside.start < inside.stop:
+            start, end = ((passage.start + time) / FRAME_RATE for time in (low, high))
+            yield Encoded(span.turn, start, end, states[inside], ticks[inside] - low, power[low:high])
+
+
+def encode_recordings(
+    recordings: Sequence[Recording], chopping: Chopping, encoder: Encoder, skip_pauses: bool, workers: Workers
+) -> tuple[list[Piece], list[float | Exception]]:
+    """The pieces of all the recordings, and each recording's duration or the error in reading it."""
+    cutting = [Cutting(recording, chopping) for recording in recordings]
+    chopped = workers.run("chop", cutting, keep_going=True, cached=False)  # samples are cheap to make again
+    owners, encoding = [], []
+    for number, result in enumerate(chopped):
+        for batch in [] if isinstance(result, Exception) else batches(result.passages):
+            owners.append(number)
+            encoding.append(Encoding(batch, encoder, skip_pauses))
+    pieces = [
+        Piece(Place(number, encoded.turn), recordings[number].turns[encoded.turn], encoded)
+        for number, parts in zip(owners, workers.run("encode", encoding), strict=True)
+        for encoded in parts
+    ]
+    return pieces, [result if isinstance(result, Exception) else result.duration for result in chopped]
+
+
+def groups(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:
+    """As many recordings at a time as may be held, with their samples and hidden states."""
+    group: list[Recording] = []
+    held = 0.0
+    for recording in recordings:
+        seconds = min(max((turn.segment.end for turn in recording.turns), default=0), _HELD)
+        if group and held + seconds > _HELD:
+            yield group
+            group, held = [], 0.0
+        group.append(recording)
+        held += seconds
+    if group:
+        yield group

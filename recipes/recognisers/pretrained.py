@@ -1,0 +1,58 @@
+"""The settings that name a pretrained model: by its name on Hugging Face, or by its folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field
+
+from recipes.models.encoders import Encoder
+from recipes.recognisers.protocol import Recogniser
+from recognizer.neural.checkpoint import PINNED, Checkpoint, Published, choose_precision, folder_of, local_copy
+from scoring.files import InputError
+
+
+class Pretrained(Recogniser):
+    """A recogniser that rests on one. It gives `model` a default."""
+
+    section: ClassVar[str]  # its name in the registry, for messages
+
+    model: str
+    revision: str | None = Field(None, description="its commit; by default the one that hub4 pins, or else the latest")
+    folder: Path | None = Field(None, description="a model in transformers' layout, to use in place of that")
+    precision: Literal["auto", "int8", "bfloat16", "float32"] = Field("auto", description="`auto` is the fastest")
+
+    @property
+    def published(self) -> Published:
+        return Published(self.model, self.revision or PINNED.get(self.model, "main"))
+
+    def checkpoint(self) -> Checkpoint:
+        """The folder, or the name and the commit. The model is downloaded here, if need be."""
+        if self.folder:
+            return self.folder
+        if Path(self.model).is_dir():
+            cause = f"{self.section}.model is a name on Hugging Face; give a folder as {self.section}.folder"
+            raise InputError(cause, self.model)
+        return Published(self.model, folder_of(self.published).name)
+
+    def encoder(self, device: str) -> Encoder:
+        checkpoint = self.checkpoint()
+        return Encoder(checkpoint, choose_precision(self.precision, folder_of(checkpoint), device), device)
+
+    def resolved(self, device: str) -> Self:
+        checkpoint, precision, _ = self.encoder(device)
+        revision = checkpoint.revision if isinstance(checkpoint, Published) else None
+        return self.model_copy(update={"revision": revision, "precision": precision})
+
+    def files_to_freeze(self) -> dict[str, Path]:
+        return {} if self.folder else {"folder": folder_of(self.published)}
+
+    def check_origins(self, files: Mapping[str, Path]) -> None:
+        """A file cannot cause a download: the model that it names is the default, or is here already."""
+        file = files.get("model") or files.get("revision")
+        default = type(self).model_fields["model"].default
+        is_default = self.published == (default, PINNED.get(default, "main"))
+        if file and not (self.folder or is_default or local_copy(self.published)):
+            name, revision = self.published
+            given = f"--set {self.section}.model={name} --set {self.section}.revision={revision}"
+            raise InputError(f"names a model that is not on this machine; to download it, give {given}", file)

@@ -1,0 +1,60 @@
+"""What the pipeline asks of a recogniser. All that comes before and after it is shared."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+from recipes.engine.workers import Workers
+from recipes.recordings.turns import Recording
+from recipes.settings.sections import Section
+from recipes.settings.shared import SharedSettings
+from recipes.transcripts import Hypotheses
+
+
+class Recognised(NamedTuple):
+    turns: list[list[Hypotheses]]  # the pieces of each turn
+    duration: float  # of the recording, in seconds
+
+
+class Recogniser(Section, ABC):
+    """Its fields are its own settings."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {}  # for the shared settings, such as {"search.beam": 7.0}
+
+    @abstractmethod
+    def recognise(
+        self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
+    ) -> Iterable[Recognised | Exception]:
+        """One result for each recording, in order: an error if its audio cannot be read."""
+
+    def resolved(self, device: str) -> Self:
+        """With every choice that it would make on this machine written out, for a run's record or a frozen system."""
+        return self
+
+    def files_to_freeze(self) -> dict[str, Path]:
+        """The settings that would make any downloaded files the system's own."""
+        return {}
+
+    def check_origins(self, files: Mapping[str, Path]) -> None:
+        """Refuse what only the user may ask for. `files` has each of its settings that a TOML file gave."""
+
+
+class Place(NamedTuple):
+    """Where a piece belongs."""
+
+    recording: int
+    turn: int
+
+
+def by_turn(
+    recordings: Sequence[Recording],
+    durations: Iterable[float | Exception],
+    pieces: Iterable[tuple[Place, Hypotheses]],
+) -> Iterator[Recognised | Exception]:
+    """The results of `Recogniser.recognise`, from the hypotheses for all the recordings' pieces."""
+    turns: list[list[list[Hypotheses]]] = [[[] for _ in recording.turns] for recording in recordings]
+    for place, hypotheses in pieces:
+        turns[place.recording][place.turn].append(hypotheses)
+    for heard, duration in zip(turns, durations, strict=True):
+        yield duration if isinstance(duration, Exception) else Recognised(heard, duration)

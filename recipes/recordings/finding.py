@@ -1,0 +1,55 @@
+"""Find each job's turns: those that were given, the segmenter's, or the whole recording."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from recipes.engine.workers import Workers
+from recipes.recordings.jobs import Job
+from recipes.recordings.ledger import Ledger
+from recipes.recordings.parts import Part
+from recipes.recordings.turns import Turn
+from recipes.segmenters import Segmenter, Segmenting
+from recognizer.audio import duration
+from segmenter import Segment
+
+SegmentEditor = Callable[[Job, list[Segment]], list[Segment]]
+_AHEAD = 32  # recordings that are segmented at a time, for each worker
+
+
+class Measuring(NamedTuple):
+    path: Path
+
+    def run(self) -> float:
+        return duration(self.path)
+
+
+def find_turns(
+    jobs: Sequence[Job], segmenter: Segmenter | None, edit: SegmentEditor | None, workers: Workers, ledger: Ledger
+) -> Iterator[Part]:
+    """Each job that can be read, whole, with its turns."""
+    for first in range(0, len(jobs), _AHEAD * workers.jobs):
+        some = jobs[first : first + _AHEAD * workers.jobs]
+        segmenting = [
+            Segmenting(job.source, segmenter, workers.device) for job in some if segmenter and job.partitions is None
+        ]
+        measuring = [Measuring(job.source.path) for job in some if not segmenter or job.partitions is not None]
+        segmented = iter(workers.run("segment", segmenting, keep_going=True))
+        measured = iter(workers.run("measure", measuring, keep_going=True))
+        for job in some:
+            result = next(segmented) if segmenter and job.partitions is None else next(measured)
+            if isinstance(result, Exception):
+                ledger.fail(job, result)
+            elif isinstance(result, list):
+                yield Part(job, _speech(job, result, edit), result[-1].end if result else 0.0)
+            elif job.partitions is None:
+                yield Part(job, _speech(job, [Segment(0, float("inf"), "speech")], edit), result)
+            elif error := job.overrun(result):
+                ledger.fail(job, error)
+            else:
+                yield Part(job, job.within_regions(job.given_turns()), result)
+
+
+def _speech(job: Job, segments: list[Segment], edit: SegmentEditor | None) -> list[Turn]:
+    segments = edit(job, segments) if edit else segments
+    return job.within_regions(Turn(segment) for segment in segments if segment.is_speech)

@@ -1,0 +1,27 @@
+"""Which jobs have finished and which have failed. A job that fails gives no words, and spoils no other."""
+
+from collections.abc import Iterable
+
+from recipes.recordings.jobs import Job
+from recipes.transcripts import Transcript, Utterance
+
+
+class Ledger:
+    def __init__(self, keep_going: bool) -> None:
+        self.keep_going = keep_going
+        self.seconds: dict[tuple[str, str], float] = {}  # heard so far, by recording and channel
+        self.failures: dict[str, Exception] = {}  # by recording
+
+    def hear(self, job: Job, seconds: float) -> None:
+        channel = job.recording, job.channel
+        self.seconds[channel] = self.seconds.get(channel, 0.0) + seconds
+
+    def fail(self, job: Job, error: Exception) -> None:
+        if not self.keep_going:
+            raise error
+        self.seconds.pop((job.recording, job.channel), None)
+        self.failures[job.recording] = error
+
+    def transcript(self, utterances: Iterable[Utterance]) -> Transcript:
+        kept = [utterance for utterance in utterances if (utterance.recording, utterance.channel) in self.seconds]
+        return Transcript(list(self.seconds), sum(self.seconds.values()), kept, self.failures)

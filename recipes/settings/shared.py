@@ -1,0 +1,29 @@
+"""The settings that every system has, whatever its recogniser."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from recipes.segmenters import GmmSegmenter
+from recipes.settings.sections import Adaptation, Models, Rescoring, Search, Section
+from segmenter.pieces import Chopping
+
+_HESITATIONS = ("uh", "um", "uhm", "uhh", "umm", "er", "erm", "ah", "eh", "hm", "hmm", "mm", "mhm")
+
+
+class SharedSettings(Section):
+    format: Literal[1] = 1
+    recogniser: str = Field("gmm", description="what turns speech into words")
+    segment: bool = Field(True, description="off, a recording is one speaker's speech from end to end")
+    segment_with: str = Field("segmenter", description="the section of the segmenter to use")
+    chopping: Literal["pauses", "fixed"] = Field("pauses", description="where long segments are cut")
+    unwritten: tuple[str, ...] = Field(_HESITATIONS, description="words that are recognised but not written")
+    segmenter: GmmSegmenter = GmmSegmenter()
+    models: Models = Models()
+    search: Search = Search()
+    adaptation: Adaptation = Adaptation()
+    rescoring: Rescoring = Rescoring()
+
+    @property
+    def chopper(self) -> Chopping:
+        return Chopping(self.chopping, self.segmenter.shortest_piece, self.segmenter.longest_piece)
