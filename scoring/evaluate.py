@@ -16,7 +16,7 @@ from scoring.formats.marks import check_parentheses
 from scoring.formats.registry import FORMATS
 from scoring.formats.uem import Region, read_uem
 from scoring.inputs import Source, Transcripts, load, with_known_ids
-from scoring.names import renamed
+from scoring.names import name_finder, renamed
 from scoring.regions import Regions
 from scoring.report import first_few
 from scoring.results import Normalisation, Result
@@ -98,6 +98,9 @@ def score(
     forms = _form(said, "ref", normalisation, glm, rules), _form(heard, "hyp", normalisation, glm, rules)
     guessed = bool(normalisation) and has_guessed_times(heard.words) and is_written(_texts(heard))
     comparison = Comparison(said, heard, *forms, rules, None if regions is None else Regions(regions), guessed)
+    if heard.passed_over:
+        files = first_few([file.name for file in heard.passed_over])
+        comparison.notes.append(f"Not in the reference, so not scored: {files}")
     paired = comparison.paired(None if speakers is None else _speaker_table(speakers, said))
     turns = align(paired.pairs, rules, heard.path)
     result = Result(turns, name, said.stm.labels, said.stm.categories, paired.missing)
@@ -124,7 +127,8 @@ def _load_both(
 ) -> tuple[Transcripts, Transcripts]:
     """The two sides, with the hypothesis's recordings under the reference's names."""
     among = {name: format for name, format in FORMATS.items() if not (keep_labels and name == "script")}
-    said, heard = load(reference, formats[0], False, among), load(hypothesis, formats[1], True, among)
+    said = load(reference, formats[0], formats=among)
+    heard = load(hypothesis, formats[1], is_hypothesis=True, formats=among, wanted=name_finder(said.names()))
     if formats[0] is None and not heard.named_by_file:
         said = with_known_ids(said, heard.names())
     if formats[1] is None and not said.named_by_file:
@@ -150,8 +154,8 @@ def _form(
 ) -> Form:
     if normalisation and normalisation.normaliser == "whisper":
         return Whisper(normalisation.language)
-    if glm is None and normalisation and normalisation.language == "en":
-        glm = "english"
+    if normalisation and glm in (None, "english") and normalisation.language == "en":
+        return Mapped(role, None, Normaliser(role, "en", load_glm("english")))
     kind = "ctm" if side.words else "stm" if side.stm.turns else "trn"
     mapping = None if glm is None or glm == "none" else load_glm(glm)
     mapper = Mapper(mapping, (kind, role), upper=not rules.case_sensitive)

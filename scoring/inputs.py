@@ -2,13 +2,13 @@
 
 import mimetypes
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from scoring.files import InputError, StrPath, read_text
 from scoring.formats.ctm import Word
-from scoring.formats.fields import rows
+from scoring.formats.fields import lines, rows
 from scoring.formats.marks import check_transcript
 from scoring.formats.passages import Passage
 from scoring.formats.registry import FORMATS, Format, Records, format_of, other_kind
@@ -41,6 +41,7 @@ class Transcripts:
     text: str = ""  # of a single file
     named_by_file: bool = False  # a single file that does not say what recording it is of
     files: dict[str, Path] = field(default_factory=dict)  # each recording's, in a folder
+    passed_over: list[Path] = field(default_factory=list)  # a folder's files of other recordings
 
     def first_line(self, channel: tuple[str, ...]) -> int | None:
         """Where a channel, or a recording, begins, for an error message."""
@@ -101,7 +102,8 @@ def parse(
     side = _holding(records, format, path)
     side.text = text
     if side.passages and not side.passages[0].recording:
-        side.passages = [passage._replace(recording=Path(path or "").stem) for passage in side.passages]
+        stem = Path(path or "").stem
+        side.passages = [passage._replace(recording=stem) for passage in side.passages]
         side.named_by_file = True
     return side
 
@@ -153,27 +155,33 @@ class _Loader:
         for paths in by_stem.values():
             yield min(paths, key=lambda path: last.get(path.suffix.lower(), ranked.index(path.suffix.lower())))
 
-    def folder(self, folder: Path) -> Transcripts:
+    def folder(self, folder: Path, wanted: Callable[[str], object]) -> Transcripts:
+        """Its files, less those that hold no recording that is `wanted`, unless that would be all."""
         files = list(self._files_in(folder))
         stms = [file for file in files if file.suffix.lower() == ".stm"]
         rttms = [file for file in files if file.suffix.lower() == ".rttm"]
         others = [file for file in files if file.suffix.lower() not in (".stm", ".rttm")]
         if not (files := ((others or stms) if self.is_hypothesis else (stms or others)) or rttms):
             raise InputError(f"no file in this folder ends in {', '.join(dict.fromkeys(self._endings()))}", folder)
-        parts, origins = [], dict[str, Path]()
-        for file in files:
-            part = self.file(file)
-            if part.format == "text" and part.text.split(None, 1)[:1] == [file.stem] and not self.format:
-                part = parse(part.text, file, "kaldi")
-            if not part.names():
-                part.passages = [Passage("", recording=file.stem)]
+        everything = {file: self._one_of_many(file) for file in files}
+        parts = {file: part for file, part in everything.items() if any(map(wanted, part.names()))} or everything
+        format = next((part.format for part in parts.values() if part.format), None)
+        origins: dict[str, Path] = {}
+        for file, part in parts.items():
             for name in part.names():
                 if origins.setdefault(name, file) != file:
                     raise InputError(f"{name!r} is in {origins[name]} too", file)
-            parts.append(part)
-        side = _holding(_merged(parts), next((part.format for part in parts if part.format), None), folder)
-        side.files = origins
+        side = _holding(_merged(list(parts.values())), format, folder)
+        side.files, side.passed_over = origins, [file for file in files if file not in parts]
         return side
+
+    def _one_of_many(self, file: Path) -> Transcripts:
+        part = self.file(file)
+        if part.format == "text" and part.text.split(None, 1)[:1] == [file.stem] and not self.format:
+            return parse(part.text, file, "kaldi")
+        if not (part.passages or part.words or part.spans or part.texts()):  # nothing was heard, but it is not missing
+            part.passages = [Passage("", recording=file.stem)]
+        return part
 
 
 def _merged(parts: list[Transcripts]) -> Records:
@@ -191,15 +199,20 @@ def _merged(parts: list[Transcripts]) -> Records:
 
 
 def load(
-    source: Source, format: str | None = None, is_hypothesis: bool = False, formats: Mapping[str, Format] = FORMATS
+    source: Source,
+    format: str | None = None,
+    is_hypothesis: bool = False,
+    formats: Mapping[str, Format] = FORMATS,
+    wanted: Callable[[str], object] = bool,
 ) -> Transcripts:
     """A file or a folder; an Stm; a list of one kind of record; or a mapping from utterance ids to text.
 
     formats: those that a file is taken to be among, where no `format` is given.
+    wanted: whether a recording is of interest. A folder's files of others are passed over.
     """
     if isinstance(source, str | os.PathLike):
         loader = _Loader(format, is_hypothesis, formats)
-        return loader.folder(Path(source)) if Path(source).is_dir() else loader.file(source)
+        return loader.folder(Path(source), wanted) if Path(source).is_dir() else loader.file(source)
     if isinstance(source, Stm):
         return _holding(source, "stm")
     records: list = [Utterance(*item) for item in source.items()] if isinstance(source, Mapping) else list(source)
@@ -218,7 +231,7 @@ def with_known_ids(side: Transcripts, known: Iterable[str]) -> Transcripts:
     """What was taken for plain text is Kaldi's, if most of its lines begin with names that the other side has."""
     if side.format not in ("text", "script") or not side.named_by_file:
         return side
-    names, firsts = set(map(caseless, known)), [caseless(fields[0]) for _, fields in rows(side.text)]
+    names, firsts = set(map(caseless, known)), [caseless(line.split(None, 1)[0]) for _, line in lines(side.text)]
     return parse(side.text, side.path, "kaldi") if 2 * len(names.intersection(firsts)) > len(firsts) else side
 
 

@@ -90,9 +90,10 @@ def renamed(side: Transcripts, known: Collection[str], any_name: bool = False) -
 def read_output(path: StrPath, recordings: Collection[str] | None = None, format: str | None = None) -> list[Passage]:
     """A recogniser's stored output, from a file or a folder in any format that can be scored. `score` takes the list.
 
-    recordings: the ids that it may be of. Each passage then has one of them, and any other is an error.
+    recordings: the ids that it may be of. Each passage then has one of them, and any other is an error;
+    but a folder's files of other recordings are passed over.
     """
-    side = load(path, format, is_hypothesis=True)
+    side = load(path, format, is_hypothesis=True, wanted=name_finder(recordings) if recordings else bool)
     if side.spans:
         raise InputError("this looks like an RTTM, which says who spoke and not what", path)
     if recordings:

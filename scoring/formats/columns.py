@@ -5,6 +5,7 @@ Names are compared without letter case, blanks, hyphens or underscores. Of sever
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from scoring.files import InputError, StrPath
@@ -44,47 +45,68 @@ def text_column(names: Collection[str], is_hypothesis: bool = False) -> str | No
     return _column(names, _HYPOTHESES + _TEXTS + _REFERENCES if is_hypothesis else _REFERENCES + _TEXTS + _HYPOTHESES)
 
 
-def _cell(row: Row, column: str | None, path: StrPath | None) -> str:
-    value = row.cells.get(column) if column else None
-    if isinstance(value, list | dict):
-        raise InputError(f"`{column}` should be text or a number, not a list or an object", path, row.line)
-    return "" if value is None else str(value).strip()
+def _cells(rows: Sequence[Row], column: str | None, path: StrPath | None) -> list[str]:
+    """A column as text, empty where a row lacks it."""
+
+    def as_text(value: object, line: int | None) -> str:
+        if isinstance(value, list | dict):
+            raise InputError(f"`{column}` should be text or a number, not a list or an object", path, line)
+        return "" if value is None else str(value)
+
+    if column is None:
+        return [""] * len(rows)
+    values = ((cells.get(column), line) for line, cells in rows)
+    return [value.strip() if isinstance(value, str) else as_text(value, line) for value, line in values]
 
 
-def _time(row: Row, column: str | None, path: StrPath | None) -> float | None:
-    if not (cell := _cell(row, column, path)):
-        return None
-    if clock := _CLOCK.fullmatch(cell):
-        return clock_seconds(*clock.groups())
-    return seconds(cell.replace(",", "."), f"{column} time", path, row.line or 1)
+def _times(rows: Sequence[Row], column: str | None, path: StrPath | None) -> list[float | None]:
+    def in_seconds(cell: str, line: int | None) -> float:
+        if ":" in cell and (clock := _CLOCK.fullmatch(cell)):
+            return clock_seconds(*clock.groups())
+        return seconds(cell.replace(",", "."), "time", path, line or 1)
+
+    cells = _cells(rows, column, path)
+    return [in_seconds(cell, row.line) if cell else None for cell, row in zip(cells, rows, strict=True)]
 
 
 def passages_of(rows: Sequence[Row], path: StrPath | None, is_hypothesis: bool = False) -> list[Passage]:
-    """A passage for each row. A row with no time, among rows that have them, follows the one before."""
-    names = dict.fromkeys(name for row in rows for name in row.cells)
-    if (text := text_column(names, is_hypothesis)) is None and rows:
+    """A passage for each row."""
+    if not rows:
+        return []
+    names = dict.fromkeys(chain.from_iterable(row.cells for row in rows))
+    if (text := text_column(names, is_hypothesis)) is None:
         cause = f"nothing here is named for its words, as `text` is; the names are {', '.join(list(names)[:10])}"
         raise InputError(cause, path, rows[0].line)
-    start, end, duration = (_column(names, wanted) for wanted in (_STARTS, _ENDS, ("duration",)))
-    speaker, channel, punctuation = (_column(names, wanted) for wanted in (_SPEAKERS, ("channel",), ("punctuation",)))
-    timed = any(_cell(row, start, path) for row in rows)
+    starts, ends, durations = (_times(rows, _column(names, wanted), path) for wanted in (_STARTS, _ENDS, ("duration",)))
+    timed = any(start is not None for start in starts)
     recording = _column(names, _FILES + _IDS if timed else _IDS + _FILES)
-    passages, reached = [], 0.0
-    for row in rows:
-        name = _cell(row, recording, path)
+    recordings = _cells(rows, recording, path)
+    for row, name in zip(rows, recordings, strict=True):
         if text not in row.cells or (recording and not name):
             raise InputError(f"this row has no `{recording if text in row.cells else text}`", path, row.line)
-        words = " ".join(_cell(row, text, path).split()) + _cell(row, punctuation, path)
-        begins = ends = None
-        if timed:
-            given = _time(row, start, path)
-            begins = given if given is not None else reached if passages and passages[-1].recording == name else 0.0
-            reached = ends = max(_time(row, end, path) or begins + (_time(row, duration, path) or 0.0), begins)
-        place = name, _cell(row, channel, path), _cell(row, speaker, path)
-        passages.append(Passage(words, begins, ends, *place, line=row.line))
-    if recording and not timed and _key(text or "") not in _WORDS:
+    if timed:
+        _fill_in(starts, ends, durations, recordings)
+    channels, speakers, punctuation = (
+        _cells(rows, _column(names, wanted), path) for wanted in (("channel",), _SPEAKERS, ("punctuation",))
+    )
+    texts = map(str.__add__, _cells(rows, text, path), punctuation)
+    lines = (row.line for row in rows)
+    passages = list(map(Passage, texts, starts, ends if timed else starts, recordings, channels, speakers, lines))
+    if recording and not timed and _key(text) not in _WORDS:
         _check_distinct(passages, path)
     return passages
+
+
+def _fill_in(
+    starts: list[float | None], ends: list[float | None], durations: list[float | None], recordings: list[str]
+) -> None:
+    """Give every row both times. One with no start, as a numeral may be in an aligner's output, follows the last."""
+    reached, last = 0.0, None
+    for number, name in enumerate(recordings):
+        if (start := starts[number]) is None:
+            start = starts[number] = reached if name == last else 0.0
+        reached = ends[number] = max(ends[number] or start + (durations[number] or 0.0), start)
+        last = name
 
 
 def _check_distinct(passages: Iterable[Passage], path: StrPath | None) -> None:

@@ -17,8 +17,8 @@ class Passage(NamedTuple):
     recording: str = ""  # a reader leaves this empty where the file's name stands for it
     channel: str = ""  # empty for all that the recording has
     speaker: str = ""
-    confidence: float | None = None
     line: int | None = None
+    confidence: float | None = None
     words: tuple[Word, ...] = ()  # only where each word's time can be relied on
 
 

@@ -12,7 +12,7 @@ from scoring.formats.speaker_labels import Speakers, mostly_labelled
 
 
 def parse_text(text: str, path: StrPath | None = None) -> list[Passage]:
-    return [Passage(" ".join(text.replace("\ufeff", "").split()))]
+    return [Passage(text.replace("\ufeff", "").replace("\n", " ").strip())]
 
 
 def _paragraphs(text: str) -> list[list[str]]:

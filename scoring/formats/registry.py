@@ -22,6 +22,7 @@ from scoring.formats.trn import Utterance, parse_trn
 Records = Stm | list[Word] | list[Utterance] | list[Passage] | list[Span]
 
 _SAMPLE = 200  # lines from which a format is told
+_ENDS = 500  # characters at each end of a line, which show its format
 _TIME = r"\s+[-+]?(?>[\d.,]*\d)[\d.]*+"
 _STM = rf"\S+\s+\S+\s+\S+{_TIME}{_TIME}(?!\s+[-\d.]+$)(\s|$)"
 _CTM = rf"\S+\s+\S+({_TIME}{_TIME}|\s+\*\s+\*)\s+\S+(\s+\S+){{0,3}}$"
@@ -42,7 +43,9 @@ class Format(NamedTuple):
 
 
 def _first_lines(text: str) -> str:
-    return "\n".join(text.split("\n", _SAMPLE)[:_SAMPLE])
+    """The first lines, with the middle of a long one left out."""
+    first = text.split("\n", _SAMPLE)[:_SAMPLE]
+    return "\n".join(line if len(line) < 2 * _ENDS else line[:_ENDS] + line[-_ENDS:] for line in first)
 
 
 def _most_lines(shape: str) -> Callable[[str], bool]:

@@ -44,7 +44,8 @@ def _rows(text: str, header: _Header, path: StrPath | None) -> Iterator[tuple[in
     lines = text.split("\n")[header.line :]
     if header.separator in "\t|":  # Whisper and Common Voice write quotation marks in a TSV as they come
         for number, line in enumerate(lines, header.line + 1):
-            yield number, list(map(unquoted_cell, line.split(header.separator)))
+            cells = line.split(header.separator)
+            yield number, list(map(unquoted_cell, cells)) if '"' in line else cells
         return
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=header.separator, skipinitialspace=True, strict=True)
@@ -67,11 +68,12 @@ def parse_table(text: str, path: StrPath | None = None, is_hypothesis: bool = Fa
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"two columns are named {repeated[0]!r}", path, header.line)
     for line, cells in _rows(text, header, path):
-        if any(map(str.strip, cells[width:])) or (0 < len(cells) < width - 1 and any(map(str.strip, cells))):
+        if cells == names or not "".join(cells).strip():  # `cat` repeats the header
+            continue
+        if len(cells) < width - 1 or "".join(cells[width:]).strip():
             hint = f"; put quotation marks around text that holds `{header.separator}`" if len(cells) > width else ""
             raise InputError(f"this row has {len(cells)} cells, and the header {width}{hint}", path, line)
-        if any(map(str.strip, cells)) and cells != names:  # `cat` repeats the header
-            rows.append(Row(line, dict(zip(names, [*cells, ""], strict=False))))
+        rows.append(Row(line, dict(zip(names, [*cells, ""], strict=False))))
     if names in _WHISPER_HEADERS and all(f"{row.cells['start']}{row.cells['end']}".isdecimal() for row in rows):
         rows = [Row(line, {**cells, **{n: f"{cells[n] or 0}e-3" for n in names[:2]}}) for line, cells in rows]  # ms
     return passages_of(rows, path, is_hypothesis)

@@ -75,7 +75,7 @@ _TITLE = "|".join(_TITLES)
 _LETTER = r"[^\W\d_]"
 
 # A word whose reading may depend on a neighbour, and what two neighbours look like when they are read together.
-DEPENDENT = re.compile(rf"[\d½¼¾]|\b(?:{_TITLE}|[IVXL]+|[A-Za-z](?=\.))\b")
+DEPENDENT = re.compile(rf"[\d½¼¾]|\b(?:(?=[A-Z])(?:{_TITLE}|[IVXL]+)\b|[A-Za-z]\.)")
 TOGETHER = re.compile(
     rf"(?:\b(?:{_MONTH}|(?:{'|'.join(_SHORT_MONTHS)})\.?|No\.|to)|[$£€]) [$£€]?\d"
     rf"|\d (?:%|(?:{_UNIT}|{_MONTH}|(?i:{_SCALE}|[ap]\.?m)|o['\u2019]clock|dollars)(?!\w)|\d+/\d|[½¼¾])"
@@ -253,14 +253,16 @@ _ABBREVIATION = re.compile(
     rf"\b(?:(?P<title>{_TITLE})\b(?!')(?P<stop>\.?)(?P<name>(?= [A-Z]))?"
     rf"|(?P<firm>{'|'.join(_WITH_STOP)})\b(?![-'])(?P<firm_stop>\.?)|(?P<month>{'|'.join(_SHORT_MONTHS)})\.?(?= \d))"
 )
+_ORDINARY = re.compile(r"([A-Za-z][a-z]+)[,.?!]?")
+_SHORT_FORMS = {*_ALWAYS, *map(str.capitalize, _ALWAYS), *_TITLES, *_WITH_STOP}
 _DIGIT = re.compile(r"\d")
 _CAPITAL_OR_STOP = re.compile(r"[A-Z][A-Z]|\..|\b[IVXL]\b")
 
 
 def readings(phrase: str) -> str:
     """Every reading of a phrase, in lower-case words."""
-    if phrase.isascii() and phrase.isalpha() and phrase.islower():  # as most words are
-        return _ALWAYS.get(phrase, phrase)
+    if (word := _ORDINARY.fullmatch(phrase)) and word[1] not in _SHORT_FORMS:  # as most are
+        return word[1].lower()
     text = _ABBREVIATION.sub(_abbreviation, as_typed(phrase).translate(_SYMBOLS))
     for pattern, say in _NUMBER_RULES if _DIGIT.search(text) else ():
         text = pattern.sub(say, text)

@@ -30,13 +30,13 @@ class Form(Protocol):
 
 
 class Mapped:
-    """A side under a GLM, as csrfilt leaves it; first in spoken form, if there is a normaliser."""
+    """A side in spoken form if there is a normaliser, and then as csrfilt leaves it if there is a mapper."""
 
     keeps_times = True
 
-    def __init__(self, role: Role, mapper: Mapper, normaliser: Normaliser | None) -> None:
+    def __init__(self, role: Role, mapper: Mapper | None, normaliser: Normaliser | None) -> None:
         self._mapper, self._normaliser = mapper, normaliser
-        self._unmarks = role == "hyp" and normaliser is None
+        self._unmarks = role == "hyp"
 
     def marked(self, prose: str) -> str:
         if "[" in prose:
@@ -50,11 +50,16 @@ class Mapped:
     def text(self, text: str) -> str:
         if self._normaliser:
             text = self._normaliser.text(text)
-        return self._mapper.text(unmarked(text) if self._unmarks else text)
+        elif self._unmarks:
+            text = unmarked(text)
+        return self._mapper.text(text) if self._mapper else text
 
     def words(self, words: Sequence[Word]) -> list[Word]:
-        plain = self._normaliser.words(words) if self._normaliser else unmarked_words(words) if self._unmarks else words
-        return [new for word in plain for new in self._mapper.word(word)]
+        if self._normaliser:
+            words = list(self._normaliser.words(words))
+        elif self._unmarks:
+            words = list(unmarked_words(words))
+        return [new for word in words for new in self._mapper.word(word)] if self._mapper else list(words)
 
 
 @cache

@@ -17,9 +17,11 @@ from pathlib import Path
 from typing import Literal
 
 from scoring.formats.ctm import Word, alternatives, share_time
+from scoring.formats.glm import Glm
 from scoring.formats.marks import CLOSE, NULL, OPEN, OR, first_branches, tokens
 from scoring.spoken import Reader, spoken_by_word
 from scoring.text.languages import language_code, language_of
+from scoring.text.mapping import Mapper
 from scoring.text.readings import as_alternations, with_nulls
 from scoring.text.timed import as_timed_words
 
@@ -46,6 +48,7 @@ _SPELT_WITH_HYPHEN = re.compile(
 _UNPRONOUNCEABLE = re.compile(
     r"\W*(?:(?![BCFGKPS]L|[BCDFGPTW]R|[CGPSTW]H|S[CKMNPQTW]|[DT]W|KN|M[CRS])[^\WAEIOUY\d]{2}|U[SKN]\b|[IVX]{2,}\b)"
 )
+_MARKS = frozenset([OPEN, OR, CLOSE])
 _PHRASE_GAP = 1.0  # seconds of silence that no phrase reaches across
 
 
@@ -54,6 +57,8 @@ def is_written(texts: Iterable[str]) -> bool:
     text = " ".join(texts)
     if not text.encode().translate(None, b"abcdefghijklmnopqrstuvwxyz' "):
         return False
+    if text.count(", ") > _WRITTEN_SHARE * (text.count(" ") + 1):  # the commas alone show it
+        return True
     counts = Counter(text.split())
     mostly_small = 2 * sum(n for word, n in counts.items() if word.islower()) >= counts.total()
 
@@ -87,11 +92,16 @@ def _calmed(word: str) -> str:
 
 
 class Normaliser:
-    """Puts one side of a comparison into spoken form. Its alternations, and a reference's other marks, stay."""
+    """Puts one side of a comparison into spoken form. Its alternations, and a reference's other marks, stay.
 
-    def __init__(self, role: Role, language: str = "en") -> None:
-        self._role, self._english, self._language = role, language_code(language) == "en", language_of(language)
-        self._reader = Reader(self._language, self._say)
+    word_rules: a GLM whose every rule is for one whole word, and so can be applied once to each distinct phrase.
+    """
+
+    def __init__(self, role: Role, language: str = "en", word_rules: Glm | None = None) -> None:
+        self._role, self._language = role, language_code(language)
+        self._mapper = Mapper(word_rules, (role,))
+        self._mapped_words = {rule.source.lower() for rule in word_rules.rules} if word_rules else set()
+        self._reader = Reader(language_of(language), self._say)
 
     def text(self, text: str) -> str:
         said = " ".join(filter(None, self._read(tokens(text))))
@@ -117,9 +127,10 @@ class Normaliser:
         text = " ".join(words)
         if len(words) > 3 and text.isupper():
             words = list(map(_calmed, words))
-        if any(bracket in text for bracket in "[<(*") and not any(" " in word[1:] for word in words):
+        if any(bracket in text for bracket in "[<(*"):
             marked = _BRACKETED.sub(self._aside, _UNSAID.sub(_silenced, " ".join(words))).split()
-            words = [old if old[0] == " " else new for old, new in zip(words, marked, strict=True)]
+            if len(marked) == len(words):  # unless a timed word holds a blank
+                words = [old if old in _MARKS else new for old, new in zip(words, marked, strict=True)]
         return self._reader.read(words)
 
     def _aside(self, match: re.Match[str]) -> str:
@@ -129,20 +140,26 @@ class Normaliser:
         return " ".join(word + _ASIDE if word not in ("", "{", "/", "}") else word for word in words)
 
     def _say(self, phrase: str) -> str:
-        if phrase in (OPEN, OR, CLOSE):
+        if phrase in _MARKS:
             return phrase.strip()
         if _ASIDE in phrase:
             said = self._say(re.sub(f"[(){_ASIDE}]", "", phrase))
             if self._role == "hyp":  # said, or else a sound
                 return said and f"{{ {said} / {NULL} }}"
-            return re.sub(r"[^\s{/}@]+", r"(\g<0>)", said)
-        if self._role == "ref" and _REFERENCE_MARK.fullmatch(phrase):
-            return phrase.lower()
-        if not self._english:
-            return as_alternations(self._language.readings(phrase))
-        if "-" in phrase and (hyphenated := _SPELT_WITH_HYPHEN.fullmatch(phrase)):
-            return hyphenated[1].lower()
-        return as_alternations(" ".join(map(_american, self._language.readings(phrase).split())))
+            return re.sub(r"\(?([^\s{/}@()]+)\)?", r"(\1)", said)
+        is_mark = self._role == "ref" and _REFERENCE_MARK.fullmatch(phrase)
+        said = phrase.lower() if is_mark else _every_reading(phrase, self._language)
+        return said if self._mapped_words.isdisjoint(said.split()) else self._mapper.text(said).lower()
+
+
+@lru_cache(maxsize=1 << 17)  # the two sides have most words in common
+def _every_reading(phrase: str, language: str) -> str:
+    said = language_of(language).readings(phrase)
+    if language != "en":
+        return as_alternations(said)
+    if "-" in phrase and (hyphenated := _SPELT_WITH_HYPHEN.fullmatch(phrase)):
+        return hyphenated[1].lower()
+    return _american(said) if said.isalpha() else as_alternations(" ".join(map(_american, said.split())))
 
 
 def _silenced(match: re.Match[str]) -> str:
@@ -193,7 +210,7 @@ def unmarked(text: str) -> str:
         return text
     listed = tokens(text)
     blank = NULL if OPEN in listed else ""
-    return " ".join(token if token in (OPEN, OR, CLOSE) else _unmarked_word(token) or blank for token in listed)
+    return " ".join(token if token in _MARKS else _unmarked_word(token) or blank for token in listed)
 
 
 def _inside_alternatives(word: Word, change: Callable[[Sequence[Word]], Iterator[Word]]) -> list[Word]:
