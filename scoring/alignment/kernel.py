@@ -1,15 +1,18 @@
 """The cheapest alignment of two word networks, with sclite's costs and sclite's choice among ties.
 
-A network is a list of nodes. Node 0 is the start, a word follows one earlier node, and a join, where alternatives
-meet, follows two. With i' the node that i follows, the cost of reaching reference word i and hypothesis word j is
+With i' the node that i follows, the cost of reaching reference word i and hypothesis word j is
 
     cost[i, j] = min(cost[i', j'] + pair(i, j),  cost[i, j'] + skip(j),  cost[i', j] + skip(i))
 
 and at a join it is the lower of its two predecessors' costs. The path is traced back from the end, and on a tie takes
 the first term above and the first alternative. Sums are float32, as sclite's are: their rounding decides some ties.
 
-A long turn keeps only the rows that later blocks of rows need, and works each block out again on the way back, so n by
-m words take memory in proportion to m * sqrt(n).
+A long turn is worked out only in a band: a cell is dropped if its cost and a lower bound on the rest (see bound.py)
+come to more than a budget. The budget is raised until the end is reached. Every cheapest path then lies in the band, so
+the alignment is the one that the whole table gives, ties included.
+
+Only the rows that later blocks of rows need are kept, and each block is worked out again on the way back, so n by m
+words take memory in proportion to m * sqrt(n) at most.
 
 These functions are plain Python until `compiled()` is called. A small job is over sooner than Numba can start.
 """
@@ -22,23 +25,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from scoring.alignment import bound
+from scoring.alignment.nodes import Nodes, depths, part_of, reaches
+
 CORRECT, SUBSTITUTED, DELETED, INSERTED = b"CSDI"
 _HYPHEN = ord("-")
 _BLOCK_CELLS = 1 << 20
 _FEW_CELLS, _MANY_CELLS = 150_000, 10**8  # what Python does while Numba starts; half a second of machine code
-_NO_COST = np.float32(0)
-
-
-class Nodes(NamedTuple):
-    """Networks laid end to end. Every array has one entry for each node."""
-
-    key: ndarray  # int32: equal for equal words
-    back: ndarray  # int32: how many nodes back the predecessor is
-    other: ndarray  # int32: how many nodes back a join's second predecessor is; 0 for a word
-    skip: ndarray  # float32: the cost of deleting or inserting the word
-    miss: ndarray  # float32: the cost of pairing a reference word with another word
-    fragment: ndarray  # bool
-    times: ndarray  # float64 (nodes, 2): start and end in seconds; no rows unless the alignment is time-mediated
+_BANDED_CELLS = 150_000  # a smaller table is filled sooner than its bound is found
+_FIRST_SLACK = 8  # by how much the first budget exceeds the bound
+_NO_COST, _NEVER = np.float32(0), np.float32(np.inf)
 
 
 class Spelling(NamedTuple):
@@ -55,6 +51,32 @@ class Steps(NamedTuple):
     reference: ndarray  # int32
     hypothesis: ndarray  # int32
     bounds: ndarray  # int64 (turns + 1): where each turn's steps begin
+
+
+class _Sizes(NamedTuple):
+    """Numbers of cells."""
+
+    block: int  # of a block of rows
+    banded: int  # a larger table is worked out in a band
+
+
+class _Band(NamedTuple):
+    """What decides which cells are kept."""
+
+    least: ndarray  # int32: the bound for each sum of two depths; empty if every cell is kept
+    ref_depth: ndarray
+    hyp_depth: ndarray
+    reach: ndarray  # of the hypothesis's nodes
+
+
+class _Table(NamedTuple):
+    """Row i holds the cells from `low[i]` up to `high[i]`, and cell j is `costs[slot[i], j - first[i]]`."""
+
+    costs: ndarray
+    slot: ndarray
+    first: ndarray
+    low: ndarray
+    high: ndarray
 
 
 def _fragment_fits(spelling: Spelling, first: int, second: int) -> bool:
@@ -91,24 +113,19 @@ def _pair_cost(ref: Nodes, i: int, hyp: Nodes, j: int, same: bool) -> np.float32
     return _NO_COST if same else ref.miss[i]
 
 
-def _start_row(row: ndarray, hyp: Nodes) -> None:
-    row[0] = 0
-    for j in range(1, len(row)):
-        cost = row[j - hyp.back[j]]
-        row[j] = min(cost, row[j - hyp.other[j]]) if hyp.other[j] else cost + hyp.skip[j]
-
-
-def _join_row(row: ndarray, first: ndarray, second: ndarray) -> None:
-    for j in range(len(row)):
-        row[j] = min(first[j], second[j])
+def _cost(table: _Table, i: int, j: int) -> np.float32:
+    return table.costs[table.slot[i], j - table.first[i]] if table.low[i] <= j < table.high[i] else _NEVER
 
 
 def _word_row(row: ndarray, above: ndarray, ref: Nodes, i: int, hyp: Nodes, spelling: Spelling) -> None:
+    """`row`, `above` and `hyp` begin at the same node, and what lies before it is out of the band."""
     row[0] = above[0] + ref.skip[i]
     for j in range(1, len(row)):
-        left = j - hyp.back[j]
-        if hyp.other[j]:
-            row[j] = min(row[left], row[j - hyp.other[j]])
+        left, other = j - hyp.back[j], j - hyp.other[j]
+        if other < j:
+            row[j] = min(row[left] if left >= 0 else _NEVER, row[other] if other >= 0 else _NEVER)
+        elif left < 0:
+            row[j] = above[j] + ref.skip[i]
         else:
             paired = above[left] + _pair_cost(ref, i, hyp, j, _same(ref, i, hyp, j, spelling))
             row[j] = min(min(paired, above[j] + ref.skip[i]), row[left] + hyp.skip[j])
@@ -137,55 +154,123 @@ def _assign_slots(ref: Nodes, height: int, slots: ndarray) -> int:
     return used
 
 
-def _fill(table: ndarray, slots: ndarray, rows: range, width: int, ref: Nodes, hyp: Nodes, spelling: Spelling) -> None:
-    plain = len(ref.times) == 0
+def _join_row(table: _Table, i: int, up: int, other: int, width: int) -> None:
+    first = table.first[i] = table.low[i] = min(table.low[up], table.low[other])
+    table.high[i] = min(max(table.high[up], table.high[other]), width)
+    for j in range(first, table.high[i]):
+        table.costs[table.slot[i], j - first] = min(_cost(table, up, j), _cost(table, other, j))
+
+
+def _row_below(table: _Table, i: int, stop: int, ref: Nodes, hyp: Nodes, spelling: Spelling, plain: bool) -> None:
+    """Work out a word's row, from the first cell that its predecessor's row has kept up to `stop`."""
+    up = i - ref.back[i]
+    first = table.first[i] = table.low[i] = table.low[up]
+    table.high[i] = stop
+    row = table.costs[table.slot[i], : stop - first]
+    above = table.costs[table.slot[up], first - table.first[up] : stop - table.first[up]]
+    for dropped in range(table.high[up] - first, len(above)):
+        above[dropped] = _NEVER
+    if plain and not ref.fragment[i]:
+        _plain_row(row, above, ref, i, part_of(hyp, first, stop))
+    else:
+        _word_row(row, above, ref, i, part_of(hyp, first, stop), spelling)
+
+
+def _affordable(table: _Table, i: int, j: int, band: _Band, budget: int) -> bool:
+    """Only the whole part of a cost counts, since float32 sums may round the rest away."""
+    if not len(band.least):
+        return True
+    return _cost(table, i, j) < budget + 1 - band.least[band.ref_depth[i] + band.hyp_depth[j]]
+
+
+def _fit_to_band(table: _Table, i: int, width: int, hyp: Nodes, band: _Band, budget: int) -> None:
+    """Go on along row i by insertions while the budget allows, and drop what it does not allow at either end."""
+    last = table.high[i] - 1
+    while last >= table.low[i] and not _affordable(table, i, last, band, budget):
+        last -= 1
+    if last < table.low[i]:
+        table.low[i], table.high[i] = width, 0
+        return
+    for j in range(table.high[i], width):
+        if j > band.reach[last]:
+            break
+        cost = _cost(table, i, j - hyp.back[j])
+        cost = min(cost, _cost(table, i, j - hyp.other[j])) if hyp.other[j] else cost + hyp.skip[j]
+        table.costs[table.slot[i], j - table.first[i]], table.high[i] = cost, j + 1
+        if _affordable(table, i, j, band, budget):
+            last = j
+    table.high[i] = last + 1
+    while not _affordable(table, i, table.low[i], band, budget):
+        table.low[i] += 1
+
+
+def _fill(
+    table: _Table, rows: range, width: int, ref: Nodes, hyp: Nodes, spelling: Spelling, band: _Band, budget: int
+) -> int:
+    """Work out these rows as far as `width`, and return how many cells are kept."""
+    kept, plain = 0, len(ref.times) == 0
     for j in range(width):
         plain = plain and not hyp.other[j] and not hyp.fragment[j]
     for i in rows:
-        row, above = table[slots[i], :width], table[slots[i - ref.back[i]]]
+        up = i - ref.back[i]
         if i == 0:
-            _start_row(row, hyp)
+            table.costs[table.slot[0], 0], table.first[0], table.low[0], table.high[0] = 0, 0, 0, 1
         elif ref.other[i]:
-            _join_row(row, above, table[slots[i - ref.other[i]]])
-        elif plain and not ref.fragment[i]:
-            _plain_row(row, above, ref, i, hyp)
+            _join_row(table, i, up, i - ref.other[i], width)
+        elif table.low[up] < min(table.high[up], width):
+            _row_below(table, i, min(band.reach[table.high[up] - 1] + 1, width), ref, hyp, spelling, plain)
         else:
-            _word_row(row, above, ref, i, hyp, spelling)
+            table.low[i], table.high[i] = width, 0
+        _fit_to_band(table, i, width, hyp, band, budget)
+        kept += max(table.high[i] - table.low[i], 0)
+    return kept
 
 
-def _step_back(
-    table: ndarray, slots: ndarray, ref: Nodes, i: int, hyp: Nodes, j: int, spelling: Spelling
-) -> tuple[int, int, int]:
+def _step_back(table: _Table, ref: Nodes, i: int, hyp: Nodes, j: int, spelling: Spelling) -> tuple[int, int, int]:
     """The cell that the best path reached (i, j) from, and the edit that it made; no edit, 0, at a join."""
     up, left = i - ref.back[i], j - hyp.back[j]
-    cost = table[slots[i], j]
+    cost = _cost(table, i, j)
     if ref.other[i]:
-        return up if table[slots[up], j] == cost else i - ref.other[i], j, 0
+        return up if _cost(table, up, j) == cost else i - ref.other[i], j, 0
     if hyp.other[j]:
-        return i, left if table[slots[i], left] == cost else j - hyp.other[j], 0
+        return i, left if _cost(table, i, left) == cost else j - hyp.other[j], 0
     if i and j:
         same = _same(ref, i, hyp, j, spelling)
-        if table[slots[up], left] + _pair_cost(ref, i, hyp, j, same) == cost:
+        if _cost(table, up, left) + _pair_cost(ref, i, hyp, j, same) == cost:
             return up, left, CORRECT if same else SUBSTITUTED
-    if i == 0 or (j and table[slots[i], left] + hyp.skip[j] == cost):
+    if i == 0 or (j and _cost(table, i, left) + hyp.skip[j] == cost):
         return i, left, INSERTED
     return up, j, DELETED
 
 
-def _align(ref: Nodes, hyp: Nodes, spelling: Spelling, block_cells: int, steps: Steps, end: int) -> int:
+def _band(ref: Nodes, hyp: Nodes, banded_cells: int) -> _Band:
+    reach = reaches(hyp)
+    if len(ref.key) * len(hyp.key) <= banded_cells or len(ref.times):
+        return _Band(reach[:0], reach[:0], reach[:0], reach)
+    ref_depth, hyp_depth = depths(ref), depths(hyp)
+    return _Band(bound.least_costs(ref, ref_depth, hyp, hyp_depth), ref_depth, hyp_depth, reach)
+
+
+def _align(ref: Nodes, hyp: Nodes, spelling: Spelling, sizes: _Sizes, steps: Steps, end: int) -> int:
     """Write one turn's steps so that they stop at `end`, and return where they begin."""
     rows, width = len(ref.key), len(hyp.key)
-    height = min(rows, max(block_cells // width, int((2 * rows) ** 0.5)))
-    slots = np.empty(rows, np.int64)
-    table = np.empty((_assign_slots(ref, height, slots), width), np.float32)
-    _fill(table, slots, range(rows), width, ref, hyp, spelling)
+    height = min(rows, max(sizes.block // width, int((2 * rows) ** 0.5)))
+    places = np.empty((4, rows), np.int64)
+    costs = np.empty((_assign_slots(ref, height, places[0]), width), np.float32)
+    table, band = _Table(costs, places[0], places[1], places[2], places[3]), _band(ref, hyp, sizes.banded)
     i, j = rows - 1, width - 1
-    block = i - i % height
+    least, slack = band.least[0] if len(band.least) else 0, _FIRST_SLACK
+    while True:
+        kept = _fill(table, range(rows), width, ref, hyp, spelling, band, least + slack)
+        if table.high[i] == width:
+            break
+        slack += max(slack, kept // rows)  # a band that is wide already should not be filled many times over
+    budget, block = int(_cost(table, i, j)), i - i % height
     while i or j:
         if i < block:
             block = i - i % height
-            _fill(table, slots, range(block, i + 1), j + 1, ref, hyp, spelling)
-        up, left, edit = _step_back(table, slots, ref, i, hyp, j, spelling)
+            _fill(table, range(block, i + 1), j + 1, ref, hyp, spelling, band, budget)
+        up, left, edit = _step_back(table, ref, i, hyp, j, spelling)
         if edit:
             end -= 1
             steps.edit[end] = edit
@@ -195,18 +280,12 @@ def _align(ref: Nodes, hyp: Nodes, spelling: Spelling, block_cells: int, steps: 
     return end
 
 
-def _network(nodes: Nodes, first: int, stop: int) -> Nodes:
-    key, back, other, skip, miss, fragment, times = nodes
-    span = slice(first, stop)
-    return Nodes(key[span], back[span], other[span], skip[span], miss[span], fragment[span], times[span])
-
-
-def align_all(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling, block_cells: int, steps: Steps) -> None:
+def align_all(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling, sizes: _Sizes, steps: Steps) -> None:
     """Align every turn, the last first. `bounds`: (turns + 1, 2), the first node of each turn on each side."""
     for turn in range(len(bounds) - 2, -1, -1):
-        reference = _network(ref, bounds[turn, 0], bounds[turn + 1, 0])
-        hypothesis = _network(hyp, bounds[turn, 1], bounds[turn + 1, 1])
-        steps.bounds[turn] = _align(reference, hypothesis, spelling, block_cells, steps, steps.bounds[turn + 1])
+        reference = part_of(ref, bounds[turn, 0], bounds[turn + 1, 0])
+        hypothesis = part_of(hyp, bounds[turn, 1], bounds[turn + 1, 1])
+        steps.bounds[turn] = _align(reference, hypothesis, spelling, sizes, steps, steps.bounds[turn + 1])
 
 
 @cache
@@ -216,21 +295,27 @@ def compiled() -> Callable[..., None]:
 
     from scoring.kernels import kernel
 
-    rows = (_start_row, _join_row, _word_row, _plain_row, _fill)
-    for function in (_fragment_fits, _same, _pair_cost, *rows, _assign_slots, _step_back):
-        # These allocate nothing, and counting references to their arrays would cost more than their work.
+    # These allocate nothing, and counting references to their arrays would cost more than their work.
+    cells = (_fragment_fits, _same, _pair_cost, _cost, _affordable, _step_back, bound._part)
+    rows = (_row_below, _join_row, _word_row, _plain_row, _fit_to_band, bound._antidiagonal)
+    for function in (*cells, *rows):
         register_jitable(_nrt=False, forceinline=True)(function)
-    register_jitable(_align)
-    register_jitable(_network)
+    for function in (_fill, _assign_slots, bound._sweep):
+        register_jitable(_nrt=False)(function)
+    for function in (depths, reaches, part_of, bound._flattened, bound.least_costs, _band, _align):
+        register_jitable(function)
     return kernel(align_all)
 
 
 def best_steps(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling) -> Steps:
     """The alignment of each turn."""
-    sizes, room = np.diff(bounds, axis=0), int(bounds[-1].sum())
+    lengths, room = np.diff(bounds, axis=0), int(bounds[-1].sum())
     edit, nodes = np.empty(room, np.uint8), np.empty((2, room), np.int32)
     steps = Steps(edit, nodes[0], nodes[1], np.full(len(bounds), room))
-    job, cells = (ref, hyp, bounds, spelling, _BLOCK_CELLS, steps), (sizes + 8).prod(axis=1).sum()
+    job, cells = (
+        (ref, hyp, bounds, spelling, _Sizes(_BLOCK_CELLS, _BANDED_CELLS), steps),
+        (lengths + 8).prod(axis=1).sum(),
+    )
     if cells < _FEW_CELLS and not compiled.cache_info().currsize:
         align_all(*job)
     elif cells < _MANY_CELLS:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from scoring.alignment import kernel
+from scoring.alignment.nodes import Nodes
 from scoring.alignment.rules import Entry, Rules
 from scoring.files import InputError
 from scoring.formats.ctm import Word, share_time
@@ -140,7 +141,7 @@ def _links(token: ndarray) -> tuple[ndarray, ndarray]:
     return back, other
 
 
-def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null_miss: float) -> kernel.Nodes:
+def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null_miss: float) -> Nodes:
     def by_node(values: Iterable[float], kind: type) -> ndarray:
         return np.fromiter(values, kind, len(entries))[side.token]
 
@@ -155,7 +156,7 @@ def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null
         skip = np.where(null, skip, times[:, 1] - times[:, 0]).astype(np.float32)
         times[null] = -1e9  # too far from any word to be paired with it
     fragment = by_node((entry.fragment for entry in entries), bool)
-    return kernel.Nodes(by_node(keys, np.int32), *_links(side.token), skip, miss, fragment, times)
+    return Nodes(by_node(keys, np.int32), *_links(side.token), skip, miss, fragment, times)
 
 
 def best_path(

@@ -82,6 +82,50 @@ def test_compiled_interpreted_and_blockwise_runs_agree(monkeypatch):
     assert align(pairs, Rules()) == whole
 
 
+def misheard(chance, items, rate):
+    """The items with errors, and now and then a long run lost or made up."""
+    heard, skipping = [], 0
+    for item in items:
+        skipping = chance.randint(5, 60) if chance.random() < 0.01 else max(skipping - 1, 0)
+        if chance.random() < 0.01:
+            heard += chance.choices(items, k=chance.randint(5, 60))
+        if not skipping:
+            other = chance.choice(items)
+            heard += chance.choice(([], [other], [item, other])) if chance.random() < rate else [item]
+    return heard
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(unit_costs=True), Rules(optional=False, fragments=False)])
+def test_the_band_gives_the_alignment_of_the_whole_table(monkeypatch, rules):
+    chance, pairs = random.Random(3), random_pairs(4, 400, 30)
+    for _ in range(150):
+        marked, words = chance.choice((0, 0.1, 0.5)), chance.choice((2, 50, 5000))
+        items = [
+            transcript(chance, 1) if chance.random() < marked else f"w{chance.randrange(words)}"
+            for _ in range(chance.randint(1, 400))
+        ]
+        pairs.append(Pair(" ".join(items), " ".join(misheard(chance, items, chance.choice((0, 0.2, 0.9))))))
+    kernel.compiled()
+    monkeypatch.setattr(kernel, "_BANDED_CELLS", 10**9)
+    whole = align(pairs, rules)
+    monkeypatch.setattr(kernel, "_BANDED_CELLS", 0)
+    assert align(pairs, rules) == whole
+    monkeypatch.setattr(kernel, "_BLOCK_CELLS", 1)
+    assert align(pairs, rules) == whole
+    monkeypatch.setattr(kernel, "compiled", cache(lambda: kernel.align_all))  # Python checks every index
+    assert align(pairs[:20], rules) == whole[:20]
+
+
+def test_the_band_of_a_long_turn_is_narrow(monkeypatch):
+    chance, kept, fill = random.Random(6), [], kernel._fill
+    said = [f"w{chance.randrange(1000)}" for _ in range(600)]
+    heard = [word if chance.random() < 0.8 else "other" for word in said if chance.random() < 0.95]
+    monkeypatch.setattr(kernel, "compiled", cache(lambda: kernel.align_all))
+    monkeypatch.setattr(kernel, "_fill", lambda *job: kept.append(fill(*job)) or kept[-1])
+    align([Pair(" ".join(said), " ".join(heard))], Rules())
+    assert sum(kept) < len(said) * len(heard) / 20
+
+
 def test_a_turn_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(network, "MAX_CELLS", 8)
     with pytest.raises(InputError, match="hyp, turn long: 3 by 3 words is past the limit"):
