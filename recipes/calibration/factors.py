@@ -117,8 +117,9 @@ def _kind(token: str) -> str:
 def _surprises(speakers: Iterable[Sequence[Turn]], system: System) -> Iterator[tuple[np.ndarray, int]]:
     """For each speaker: the log10 probabilities of known words and turn ends, and how many words the search lacks."""
     chosen = system.models
-    last = chosen.first_pass if is_kenlm_binary(lm.model_path(chosen.rescoring)) else chosen.rescoring
-    both = [language_model(mixed(model, chosen)) for model in (chosen.first_pass, last)]
+    first = language_model(mixed("first_pass", chosen))
+    is_binary = is_kenlm_binary(lm.model_path(chosen.rescoring))
+    both = [first, first if is_binary else language_model(mixed("rescoring", chosen))]
     compounds = Compounds(both[0].words)
 
     def sentence(turn: Turn) -> str:

@@ -1,12 +1,13 @@
 """Language models, with the user's words or another model mixed in."""
 
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
 import lm
 from lm.formats import is_kenlm_binary
 from recipes.engine.resident import compiled, resident
-from recipes.settings.sections import Model, Models
+from recipes.settings.sections import Mixing, Model, Models, Role
 from recognizer.rescoring import KnowledgeSource, language_model_source
 from recognizer.words.lexicon import entries
 
@@ -16,22 +17,30 @@ _MOST_ADDED = 0.2  # of the model's own share, for all such words together
 
 class MixedModel(NamedTuple):
     model: Model
+    mixed_in: tuple[tuple[Path, float], ...]  # each with its share of the whole
     words: Path | None
-    mixed_in: Path | None
-    share: float  # of `mixed_in`
+    most_added: float  # the share that `words` may take together
 
 
 LanguageModel = Model | MixedModel
 
 
-def mixed(model: Model, models: Models) -> LanguageModel:
-    """One of a system's language models, with what the system adds to it."""
-    mixed_in = models.mixed_in if models.mixed_share and model == "seed" else None
-    return MixedModel(model, models.words, mixed_in, models.mixed_share) if models.words or mixed_in else model
+def mixed(role: Role, models: Models) -> LanguageModel:
+    """One of a system's language models, with what the system adds to it. Each mixes with all that came before it."""
+    mixings = list(models.mixed_earlier.values())
+    if models.mixed_in:
+        mixings.append(Mixing(model=models.mixed_in, share=models.mixed_share, into=models.mixed_into))
+    parts, rest = [], 1.0
+    for mixing in reversed(mixings):
+        if mixing.share and role in mixing.into:
+            parts.append((mixing.model, rest * mixing.share))
+            rest *= 1 - mixing.share
+    model, most_added = getattr(models, role), _MOST_ADDED * min(rest, 1 - models.mixed_share)
+    return MixedModel(model, tuple(parts), models.words, most_added) if models.words or parts else model
 
 
 def first_pass_model(models: Models, is_spontaneous: bool) -> LanguageModel:
-    return mixed(models.spontaneous if models.spontaneous and is_spontaneous else models.first_pass, models)
+    return mixed("spontaneous" if models.spontaneous and is_spontaneous else "first_pass", models)
 
 
 @resident(keep=3)
@@ -39,9 +48,9 @@ def first_pass_model(models: Models, is_spontaneous: bool) -> LanguageModel:
 def language_model(model: LanguageModel) -> lm.NgramModel:
     if not isinstance(model, MixedModel):
         return lm.load(model)
-    parts = [(lm.load(model.mixed_in), model.share)] if model.mixed_in else []
+    parts = [(lm.load(path), share) for path, share in model.mixed_in]
     if words := {word for _, word, *_ in entries(model.words)} if model.words else None:
-        parts.append((lm.null_grammar(words), min(_ADDED_WORD * (len(words) + 1), _MOST_ADDED * (1 - model.share))))
+        parts.append((lm.null_grammar(words), min(_ADDED_WORD * (len(words) + 1), model.most_added)))
     parts.insert(0, (lm.load(model.model), 1 - sum(share for _, share in parts)))
     return lm.mix(*zip(*parts, strict=True))
 
@@ -49,5 +58,7 @@ def language_model(model: LanguageModel) -> lm.NgramModel:
 @resident(keep=1)
 def rescoring_source(model: LanguageModel) -> KnowledgeSource:
     base = model.model if isinstance(model, MixedModel) else model
-    is_binary = is_kenlm_binary(lm.model_path(base))  # nothing can be mixed into one
+    is_binary = is_kenlm_binary(lm.model_path(base))
+    if is_binary and isinstance(model, MixedModel):
+        logging.getLogger("hub4").warning("%s rescores alone, as nothing can be mixed into a KenLM binary", base)
     return language_model_source(lm.sentence_scorer(base if is_binary else language_model(model)))

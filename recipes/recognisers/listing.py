@@ -26,7 +26,7 @@ class Lister(NamedTuple):
     @classmethod
     def of(cls, system: SharedSettings, models: Models, expansion_beam: float) -> "Lister":
         rescoring, search = system.rescoring, system.search
-        model = mixed(models.rescoring, models)
+        model = mixed("rescoring", models)
         return cls(model, rescoring.method, rescoring.n, search.lm_weight, search.word_penalty, expansion_beam)
 
     def lists(self, graph: WordGraph, words: Sequence[str], nbest: Callable[..., Iterable[NBest]]) -> list[NBest]:

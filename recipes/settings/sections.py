@@ -1,15 +1,25 @@
 """The sections of a system's settings."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 Model = Literal["seed"] | Path  # CMU Sphinx's, or a file
+Role = Literal["first_pass", "spontaneous", "rescoring"]  # of a language model
+LANGUAGE_MODELS: tuple[Role, ...] = get_args(Role)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Mixing(Section):
+    """A language model that is interpolated with some of a system's."""
+
+    model: Path
+    share: float = Field(0.1, ge=0, lt=1)
+    into: tuple[Role, ...] = LANGUAGE_MODELS
 
 
 class Models(Section):
@@ -23,8 +33,10 @@ class Models(Section):
     first_pass: Model = Field("seed", description="an ARPA model, whose first two orders the search uses")
     spontaneous: Model | None = Field(None, description="the first-pass model for F1, F2 and telephone speech")
     rescoring: Model = Field("seed", description="an ARPA model or a KenLM binary, of any order")
-    mixed_in: Path | None = Field(None, description="an ARPA model to interpolate with the seed, wherever that is used")
+    mixed_in: Path | None = Field(None, description="an ARPA model to interpolate with those language models")
     mixed_share: float = Field(0.1, ge=0, lt=1, description="its weight")
+    mixed_into: tuple[Role, ...] = Field(LANGUAGE_MODELS, description="which of them")
+    mixed_earlier: dict[str, Mixing] = Field({}, description="the system's own `mixed_in`, once you give another")
 
 
 class Search(Section):

@@ -7,6 +7,9 @@ from typing import TypeVar
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import Layer, Overrides, combine, leaves, override_layer, read_layer
+from recipes.settings.paths import located
+from recipes.settings.toml import NONE
+from recipes.systems.migration import migrated
 from recipes.systems.seal import check_seal
 from recognizer.confinement import check_inside
 from scoring.files import InputError, StrPath
@@ -36,8 +39,8 @@ def system_layer(system: StrPath | System) -> Layer:
     if isinstance(system, System):
         return Layer(system.model_dump(exclude_none=True))
     file = system_file(system)
-    check_seal(file.parent)
-    return read_layer(file)
+    is_frozen = check_seal(file.parent) is not None
+    return migrated(read_layer(file), is_frozen)
 
 
 def load_system(system: StrPath | System = DEFAULT, settings: Overrides = ()) -> System:
@@ -47,7 +50,11 @@ def load_system(system: StrPath | System = DEFAULT, settings: Overrides = ()) ->
 
 
 def combine_system(kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
-    """`combine` over the recogniser's own defaults. A recogniser may refuse what a stranger's file asks of it."""
+    """`combine` a system's layer and later ones, over the recogniser's own defaults.
+
+    A recogniser may refuse what a stranger's file asks of it.
+    """
+    layers = [_keeping_own_mixture(*layers), *layers[1:]]
     recognisers = kind.registered(Recogniser)
     named = [values["recogniser"] for values, _ in layers if "recogniser" in values]
     defaults = kind.model_fields[named[-1]].default.defaults if named and named[-1] in recognisers else {}
@@ -56,3 +63,18 @@ def combine_system(kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
     for name in recognisers:
         getattr(system, name).check_origins({key[-1]: file for key, file in origins.items() if file and key[0] == name})
     return system
+
+
+def _keeping_own_mixture(system: Layer, *later: Layer) -> Layer:
+    """The system's layer, its `models.mixed_in` moved to `models.mixed_earlier` if a later layer gives another."""
+    values = dict(leaves(system.values))
+    own = values.get(("models", "mixed_in"), NONE)
+    given = [(value, file) for layer, file in later for key, value in leaves(layer) if key == ("models", "mixed_in")]
+    added, file = given[-1] if given else (NONE, None)
+    if {str(own), str(added)} & {NONE, "None"} or located(str(added), file) == located(str(own), system.file):
+        return system
+    number = 1 + len({key[2] for key in values if key[:2] == ("models", "mixed_earlier") and len(key) > 2})
+    for name, field in {"mixed_in": "model", "mixed_share": "share", "mixed_into": "into"}.items():
+        if ("models", name) in values:
+            values["models", "mixed_earlier", str(number), field] = values.pop(("models", name))
+    return Layer(override_layer({".".join(key): value for key, value in values.items()}).values, system.file)
