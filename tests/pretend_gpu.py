@@ -81,6 +81,11 @@ class _Uploads(TorchFunctionMode):
         if function in (torch.tensor, torch.as_tensor) and not isinstance(arguments[0], torch.Tensor):
             device = options.pop("device", None)
             return function(*arguments, **options).to(device)
+        if function is torch.stft and isinstance(arguments[0], Remote):  # it reshapes in place, which a Remote cannot
+            assert isinstance(options["window"], Remote)
+            return function(arguments[0].cpu(), *arguments[1:], **options | {"window": options["window"].cpu()}).to(
+                DEVICE
+            )
         return function(*arguments, **options)
 
 

@@ -20,7 +20,7 @@ from recipes.engine.cluster import Cluster
 from recipes.engine.fingerprints import installation, key_if_ours
 from recipes.engine.records import paths_in
 from recipes.engine.timing import untimed, working_time
-from recognizer.devices import choose_device
+from recognizer.devices import choose_device, repeatable
 from scoring.files import InputError, StrPath
 
 Progress = Callable[[str, int, int], None]  # a stage, its tasks done, its tasks in all
@@ -73,6 +73,8 @@ class Workers:
             with ExitStack() as stack:
                 stack.callback(torch.set_num_threads, torch.get_num_threads())
                 stack.enter_context(_one_thread())
+                if self.device == "cuda":
+                    stack.enter_context(repeatable())
                 if self.scheduler:
                     self._cluster = stack.enter_context(closing(Cluster(self.scheduler)))
                     self.jobs = self.jobs if self._jobs_given else max(self.jobs, self._cluster.threads())
@@ -175,6 +177,8 @@ def _timed(function: Function, arguments: Arguments) -> Entry:
         value = function(*arguments)
     except (InputError, OSError) as error:
         value = error
+    except torch.OutOfMemoryError:
+        raise InputError("the GPU has run out of memory; try fewer --jobs, or --device cpu") from None
     return Entry(value, working_time() - before)
 
 
@@ -185,12 +189,21 @@ def _on_worker(function: Function, arguments: Arguments, expected: str) -> Entry
             "restart it in the same environment"
         )
     _one_thread_once(threading.get_ident(), function.__module__)
+    _repeatable_for_good()
     return _timed(function, arguments)
 
 
 def _one_thread() -> Any:
     torch.set_num_threads(1)
     return threadpool_limits(1)
+
+
+@cache
+def _repeatable_for_good() -> ExitStack:
+    """A cluster's worker has no end of the job at which to put torch's settings back."""
+    stack = ExitStack()
+    stack.enter_context(repeatable())
+    return stack
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 
 from recipes.engine.resident import compiled, resident
+from recognizer.neural.batched import BatchedConformer
 from recognizer.neural.checkpoint import Checkpoint, folder_of, is_conformer
 from recognizer.neural.conformer import Conformer
 from recognizer.neural.other_models import OtherModel
@@ -27,10 +28,11 @@ def load_encoder(encoder: Encoder) -> Conformer | OtherModel:
     folder = folder_of(checkpoint)
     if not is_conformer(folder):
         return OtherModel(folder, getattr(torch, precision), device)
-    if precision == "float32":  # a copy on disk would be as large as the model
-        return Conformer(read_weights(folder, precision), torch.float32, device)
-    weights = neural_weights(checkpoint, precision)
-    return QuantisedConformer(weights) if precision == "int8" else Conformer(weights, torch.bfloat16, device)
+    # In float32, a copy on disk would be as large as the model.
+    weights = read_weights(folder, precision) if precision == "float32" else neural_weights(checkpoint, precision)
+    if precision == "int8":
+        return QuantisedConformer(weights)
+    return (Conformer if device == "cpu" else BatchedConformer)(weights, getattr(torch, precision), device)
 
 
 @compiled

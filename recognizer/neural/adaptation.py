@@ -28,7 +28,7 @@ class Transform(NamedTuple):
 
 def emissions(states: np.ndarray, head: Head) -> np.ndarray:
     """(frames, tokens) ln probabilities."""
-    return functional.linear(torch.from_numpy(states), *head).log_softmax(1).numpy()
+    return functional.linear(torch.from_numpy(states).to(head[0].device), *head).log_softmax(1).cpu().numpy()
 
 
 def transformed(states: np.ndarray, transform: Transform) -> np.ndarray:

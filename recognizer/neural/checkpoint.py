@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from recognizer.confinement import check_folder
+from recognizer.devices import has_bfloat16, has_int8
 from scoring.files import InputError, read_text
 
 PINNED = {
@@ -162,10 +163,6 @@ def _check_shapes(folder: Path) -> None:
                 raise InputError(f"{name} has the shape {shape}, where the model needs {expected}", folder / WEIGHTS)
 
 
-def has_bfloat16() -> bool:
-    return torch.cpu._is_avx512_bf16_supported()
-
-
 def choose_precision(asked: str, folder: Path, device: str) -> str:
     """`auto` is the fastest that the processor has instructions for."""
     quantisable = device == "cpu" and is_conformer(folder)
@@ -173,8 +170,6 @@ def choose_precision(asked: str, folder: Path, device: str) -> str:
         raise InputError("neural.precision: int8 is for Parakeet models on the CPU; use auto, bfloat16 or float32")
     if asked != "auto":
         return asked
-    if device == "cuda":
-        return "bfloat16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported(False) else "float32"
-    if quantisable and torch.cpu._is_vnni_supported():
+    if quantisable and has_int8():
         return "int8"
-    return "bfloat16" if has_bfloat16() else "float32"
+    return "bfloat16" if has_bfloat16(torch.device(device)) else "float32"

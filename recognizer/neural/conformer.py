@@ -11,7 +11,8 @@ import torch
 from torch.nn import functional
 
 from recognizer.neural.log_mel import log_mel
-from recognizer.neural.weights import EPSILON, Block, FeedForward, Linear, Norm, Weights, as_tensor
+from recognizer.neural.weights import EPSILON, Block, FeedForward, Filter, Linear, Norm, Weights, as_tensor
+from scoring.files import InputError
 
 _REACH = 384  # frames: positions are projected for a multiple of this
 _STRIP = 32  # frames out of the subsampling at a time, so that its wide layers stay in the processor's cache
@@ -22,44 +23,60 @@ class Conformer:
 
     def __init__(self, weights: Weights, dtype: torch.dtype, device: str = "cpu") -> None:
         self.weights, self.dtype, self.device = weights, dtype, device
-        self.head = torch.from_numpy(weights.head.weight), torch.from_numpy(weights.head.bias)
+        self.head = torch.from_numpy(weights.head.weight).to(device), torch.from_numpy(weights.head.bias).to(device)
         self._tensors: dict[tuple[int, torch.dtype], torch.Tensor] = {}
         self._positions: dict[int, list[torch.Tensor]] = {}
 
-    def encode(self, pieces: Sequence[np.ndarray], kept: Sequence[np.ndarray] | None = None) -> list[np.ndarray]:
+    def encode(
+        self, pieces: Sequence[np.ndarray], kept: Sequence[np.ndarray] | None = None, layers: Sequence[int] = ()
+    ) -> list[np.ndarray]:
         """The last hidden states, (frames, width), of each piece of samples. No piece affects another.
 
-        With `kept`, the blocks hear only those frames of each piece.
+        With `kept`, the blocks hear only those frames of each piece. With `layers`, which count the blocks from 1, the
+        states after each of those blocks stand side by side in rising order, and no later block is run.
         """
-        embedded = [self.embed(samples)[kept[n] if kept else slice(None)] for n, samples in enumerate(pieces)]
-        return self._through_blocks(embedded)
+        if not all(1 <= layer <= len(self.weights.blocks) for layer in layers):
+            raise InputError(f"the encoder's layers are 1 to {len(self.weights.blocks)}, not {list(layers)}")
+        embedded = [frames[kept[n]] if kept else frames for n, frames in enumerate(self._embed_all(pieces))]
+        return self._through_blocks(embedded, sorted(set(layers)) or [len(self.weights.blocks)])
 
-    def _through_blocks(self, pieces: Sequence[torch.Tensor]) -> list[np.ndarray]:
+    def _embed_all(self, pieces: Sequence[np.ndarray]) -> list[torch.Tensor]:
+        return [self.embed(samples) for samples in pieces]
+
+    def _through_blocks(self, pieces: Sequence[torch.Tensor], layers: Sequence[int]) -> list[np.ndarray]:
+        """One piece at a time, since a product of floats rounds differently as its rows grow in number."""
+        return [self._states(frames, layers).cpu().numpy() for frames in pieces]
+
+    def _states(self, frames: torch.Tensor, layers: Sequence[int], padding: torch.Tensor | None = None) -> torch.Tensor:
+        """`frames` is (frames, width), or (pieces, frames, width) with `padding` true past each piece's end."""
         states = []
-        for frames in pieces:  # one by one, since a product of floats rounds differently as its rows grow in number
-            for block, positions in zip(self.weights.blocks, self.positions(len(frames)), strict=True):
-                frames = self._block(frames, block, positions)
-            states.append(frames.cpu().numpy())
-        return states
+        for layer, positions in enumerate(self.positions(frames.shape[-2])[: layers[-1]], 1):
+            frames = self._block(frames, self.weights.blocks[layer - 1], positions, padding)
+            if layer in layers:
+                states.append(frames)
+        return torch.cat(states, -1)
 
     def embed(self, samples: np.ndarray) -> torch.Tensor:
-        features = log_mel(samples, self.weights.bands).to(self.device, self.dtype)
-        span = 8 * _STRIP if self.device == "cpu" else len(features)
+        """(frames, width) at 80 ms: what the first block hears."""
+        features, span = log_mel(samples, self.weights.bands).to(self.device, self.dtype), 8 * _STRIP
         strips = [  # a frame sees 7 features into the strip before it
-            self._subsample(features[max(first - 8, 0) : first + span])[min(first, 1) :]
+            self._subsample(features[None, max(first - 8, 0) : first + span])[0, min(first, 1) :]
             for first in range(0, len(features), span)
         ]
         return self._linear(torch.cat(strips), self.weights.embed).float()
 
-    def _subsample(self, features: torch.Tensor) -> torch.Tensor:
-        planes = features[None, :, :, None].permute(0, 3, 1, 2)
+    def _subsample(self, features: torch.Tensor, padding: torch.Tensor | None = None) -> torch.Tensor:
+        """(pieces, frames, bands) to (pieces, frames / 8, bands / 8 * channels). `padding` is (pieces, frames)."""
+        planes = features[..., None].permute(0, 3, 1, 2)
         for layer in self.weights.subsampling:
             weight, bias = self.tensor(layer.weight), self.tensor(layer.bias)
             strided, groups = weight.shape[2] > 1, planes.shape[1] // weight.shape[1]
+            if strided and padding is not None:
+                planes, padding = planes.masked_fill_(padding[:, None, :, None], 0), padding[:, ::2]
             planes = functional.conv2d(planes, weight, bias, 1 + strided, int(strided), groups=groups)
             planes = planes.contiguous(memory_format=torch.channels_last)
             planes = planes if groups > 1 else planes.relu_()
-        return planes[0].permute(1, 2, 0).flatten(1)
+        return planes.permute(0, 2, 3, 1).flatten(2)
 
     def positions(self, frames: int) -> list[torch.Tensor]:
         """For each block, (heads, size, 2 frames - 1): the keys of the distances from frames - 1 down to 1 - frames."""
@@ -80,38 +97,54 @@ class Conformer:
             self._tensors[key] = as_tensor(array).to(self.device, key[1])
         return self._tensors[key]
 
-    def _block(self, frames: torch.Tensor, block: Block, positions: torch.Tensor) -> torch.Tensor:
+    def _block(
+        self, frames: torch.Tensor, block: Block, positions: torch.Tensor, padding: torch.Tensor | None
+    ) -> torch.Tensor:
         attention, convolution = block.attention, block.convolution
         frames = frames + self._feed_forward(frames, block.first)
         projected = self._linear(self._norm(frames, attention.norm), attention.project)
-        frames = frames + self._linear(
-            attend(projected, self.tensor(attention.to_position), positions), attention.merge
-        )
-        gated = functional.glu(self._linear(self._norm(frames, convolution.norm), convolution.widen)).float()
-        taps, bias = (self.tensor(part, torch.float32) for part in convolution.filter)
-        padded = functional.pad(gated, (0, 0, len(taps) // 2, len(taps) // 2))
-        filtered = sum((padded[n : n + len(frames)] * tap for n, tap in enumerate(taps)), bias)
+        attended = attend(projected, self.tensor(attention.to_position), positions, padding)
+        frames = frames + self._linear(attended, attention.merge)
+        gated = functional.glu(self._linear(self._norm(frames, convolution.norm), convolution.widen))
+        filtered = self._filter(gated, convolution.filter, padding)
         frames = frames + self._linear(functional.silu(filtered), convolution.merge)
         return self._norm(frames + self._feed_forward(frames, block.second), block.norm)
+
+    def _filter(self, frames: torch.Tensor, layer: Filter, padding: torch.Tensor | None) -> torch.Tensor:
+        """Each channel through its own filter in time."""
+        taps, bias = (self.tensor(part, torch.float32) for part in layer)
+        padded = functional.pad(frames.float(), (0, 0, len(taps) // 2, len(taps) // 2))
+        return sum((padded[n : n + len(frames)] * tap for n, tap in enumerate(taps)), bias)
 
     def _feed_forward(self, frames: torch.Tensor, layer: FeedForward) -> torch.Tensor:
         wide = self._linear(self._norm(frames, layer.norm), layer.widen)
         return self._linear(functional.silu(wide, inplace=True), layer.narrow)
 
     def _linear(self, rows: torch.Tensor, layer: Linear) -> torch.Tensor:
-        return torch.addmm(self.tensor(layer.bias), rows.to(self.dtype), self.tensor(layer.weight))
+        product = torch.addmm(self.tensor(layer.bias), rows.to(self.dtype).flatten(0, -2), self.tensor(layer.weight))
+        return product.unflatten(0, rows.shape[:-1])
 
     def _norm(self, frames: torch.Tensor, norm: Norm) -> torch.Tensor:
         gain, bias = (self.tensor(part, torch.float32) for part in norm)
         return functional.layer_norm(frames, gain.shape, gain, bias, EPSILON)
 
 
-def attend(projected: torch.Tensor, to_position: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
-    """Self-attention over one piece: (frames, 3 width) of queries, keys and values in, (frames, width) out."""
-    frames, heads = len(projected), len(positions)
-    queries, keys, values = projected.view(frames, 3, heads, -1).permute(1, 2, 0, 3).contiguous()
-    by_distance = (queries + to_position) @ positions
+def attend(
+    projected: torch.Tensor, to_position: torch.Tensor, positions: torch.Tensor, padding: torch.Tensor | None = None
+) -> torch.Tensor:
+    """Self-attention: (frames, 3 width) of queries, keys and values in, (frames, width) out.
+
+    With `padding`, (pieces, frames), both have pieces as their first dimension too.
+    """
+    frames, heads = projected.shape[-2], len(positions)
+    queries, keys, values = projected.unflatten(-1, (3, heads, -1)).movedim(-3, 0).transpose(-3, -2)
+    by_distance = (queries + to_position) @ positions  # (heads, frames, 2 frames - 1)
     # Row i needs columns frames - 1 - i onward, which is the same memory read with rows one shorter.
-    by_key = by_distance.as_strided((heads, frames, frames), (by_distance.stride(0), 2 * frames - 2, 1), frames - 1)
-    shares = (queries @ keys.mT).add_(by_key).softmax(2)
-    return (shares @ values).transpose(0, 1).flatten(1)
+    strides = (*by_distance.stride()[:-2], 2 * frames - 2, 1)
+    by_key = by_distance.as_strided((*by_distance.shape[:-1], frames), strides, frames - 1)
+    if padding is None:
+        attended = (queries.contiguous() @ keys.contiguous().mT).add_(by_key).softmax(2) @ values.contiguous()
+    else:
+        bias = torch.where(padding[:, None, None], -torch.inf, by_key)
+        attended = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1.0)
+    return attended.transpose(-3, -2).flatten(-2)

@@ -11,12 +11,14 @@ from recognizer.front_end.spectra import HOP
 _SIZE, _WINDOW, _PRE_EMPHASIS, _FLOOR = 512, 400, 0.97, 2.0**-24
 
 
-def log_mel(samples: np.ndarray, bands: int) -> torch.Tensor:
+def log_mel(samples: np.ndarray, bands: int, device: str = "cpu") -> torch.Tensor:
     """(samples // 160, bands). Frame t is centred on sample 160 t."""
-    signal = torch.from_numpy(np.append(samples[:1], samples[1:] - _PRE_EMPHASIS * samples[:-1]))
-    taper = torch.hann_window(_WINDOW, periodic=False)
+    sound = torch.tensor(samples, device=device)
+    signal = torch.cat([sound[:1], sound[1:] - _PRE_EMPHASIS * sound[:-1]])
+    taper = torch.hann_window(_WINDOW, periodic=False, device=device)
     spectra = torch.stft(signal, _SIZE, HOP, _WINDOW, taper, pad_mode="constant", return_complex=True).T
-    energies = ((spectra.real.square() + spectra.imag.square()) @ _filters(bands) + _FLOOR).log()[: len(samples) // HOP]
+    power = spectra.real.square() + spectra.imag.square()
+    energies = (power @ _filters(bands).to(device) + _FLOOR).log()[: len(samples) // HOP]
     return (energies - energies.mean(0)) / (energies.std(0) + 1e-5)
 
 

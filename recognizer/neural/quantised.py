@@ -9,27 +9,42 @@ from itertools import pairwise
 import numpy as np
 import torch
 
+from recognizer.devices import has_bfloat16, has_int8
 from recognizer.neural import kernels
-from recognizer.neural.checkpoint import has_bfloat16
 from recognizer.neural.conformer import Conformer, attend
 from recognizer.neural.kernels import Rows
 from recognizer.neural.weights import Attention, Convolution, FeedForward, Linear, Norm, Weights
+
+_EXACT_TERMS = 1024  # so many products of two int8 numbers sum to less than 2**24, which float32 holds exactly
 
 
 class QuantisedConformer(Conformer):
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights, torch.bfloat16 if has_bfloat16() else torch.float32)
 
-    def _through_blocks(self, pieces: Sequence[torch.Tensor]) -> list[np.ndarray]:
+    def _through_blocks(self, pieces: Sequence[torch.Tensor], layers: Sequence[int]) -> list[np.ndarray]:
         embedded = [frames.numpy() for frames in pieces]
         batch = _Batch(embedded, max(3 * embedded[0].shape[1], len(self.weights.blocks[0].first.widen.bias)))
         by_block = zip(*(self.positions(len(frames)) for frames in embedded), strict=True)
-        for block, positions in zip(self.weights.blocks, by_block, strict=True):
+        states = []
+        for layer, (block, positions) in enumerate(zip(self.weights.blocks[: layers[-1]], by_block, strict=False), 1):
             batch.feed_forward(block.first, None)
             batch.attend(block.attention, self.tensor(block.attention.to_position), positions)
             batch.convolve(block.convolution)
             batch.feed_forward(block.second, block.norm)
-        return np.split(batch.frames, batch.bounds[1:-1])
+            if layer in layers:
+                states.append(batch.frames.copy())
+        return np.split(np.hstack(states), batch.bounds[1:-1])
+
+
+def multiply_int8(rows: torch.Tensor, weight: torch.Tensor, sums: torch.Tensor) -> None:
+    """`sums` becomes the exact product, in int32. A processor without instructions for it gets the same from floats."""
+    if has_int8():
+        torch._int_mm(rows, weight, out=sums)
+        return
+    sums.zero_()
+    for some_rows, some_weights in zip(rows.split(_EXACT_TERMS, 1), weight.split(_EXACT_TERMS), strict=True):
+        sums += (some_rows.float() @ some_weights.float()).int()
 
 
 class _Batch:
@@ -71,7 +86,7 @@ class _Batch:
 
     def _multiply(self, layer: Linear) -> Rows:
         rows = self._rows(layer)
-        torch._int_mm(torch.from_numpy(rows.steps), torch.from_numpy(layer.weight), out=torch.from_numpy(rows.sums))
+        multiply_int8(*map(torch.from_numpy, (rows.steps, layer.weight, rows.sums)))
         return rows
 
     def _rows(self, layer: Linear) -> Rows:

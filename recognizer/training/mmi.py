@@ -21,6 +21,7 @@ from torch import nn
 
 from recognizer.acoustics.estimation import gaussian_posteriors
 from recognizer.acoustics.mixtures import Mixtures, Scorer, coefficients_of, powers
+from recognizer.devices import add_rows
 from recognizer.front_end.projection import Layer
 from recognizer.training.bottleneck import STRIDE, TimeDelayNetwork, adam
 
@@ -140,8 +141,8 @@ class Tandem(nn.Module):
         sums = [features.new_zeros(rows, 1 + 2 * features.shape[1]) for rows in (len(features), len(mixtures.means[0]))]
         for blocks in gaussian_posteriors(mixtures, features[frames], states, weights, device):
             pairs, gaussians = (torch.tensor(array.ravel(), device=device) for array in blocks[:2])
-            sums[0].index_add_(0, frames[pairs], (blocks.posteriors @ blocks.coefficients).flatten(0, 2))
-            sums[1].index_add_(0, gaussians, (blocks.posteriors.transpose(2, 3) @ blocks.powers).flatten(0, 2))
+            add_rows(sums[0], frames[pairs], (blocks.posteriors @ blocks.coefficients).flatten(0, 2))
+            add_rows(sums[1], gaussians, (blocks.posteriors.transpose(2, 3) @ blocks.powers).flatten(0, 2))
         return sums
 
 

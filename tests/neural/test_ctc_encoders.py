@@ -6,10 +6,12 @@ import torch
 from torch.nn import functional
 
 from recipes.models.encoders import Encoder, load_encoder
+from recognizer.devices import has_int8
 from recognizer.neural import kernels
 from recognizer.neural.adaptation import emissions
 from recognizer.neural.checkpoint import choose_precision, folder_of
 from recognizer.neural.log_mel import log_mel
+from recognizer.neural.quantised import multiply_int8
 from recognizer.neural.weights import Filter, Linear, Norm, read_weights
 from scoring.files import InputError
 
@@ -117,11 +119,37 @@ def test_the_fused_kernels_agree_with_torch():
 def test_the_precision_follows_the_processor(
     monkeypatch, tiny_parakeet, tiny_wav2vec2, vnni, bfloat16, conformer, other
 ):
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
+    monkeypatch.setattr("recognizer.devices._processor_has", {"vnni": vnni, "avx512_bf16": bfloat16}.get)
     assert [choose_precision("auto", model[1], "cpu") for model in (tiny_parakeet, tiny_wav2vec2)] == [conformer, other]
     with pytest.raises(InputError, match="int8 is for Parakeet"):
         choose_precision("int8", tiny_wav2vec2[1], "cpu")
+
+
+@pytest.mark.parametrize("has_instructions", [False, True] if has_int8() else [False])
+def test_int8_products_are_exact_on_any_processor(monkeypatch, has_instructions):
+    monkeypatch.setattr("recognizer.neural.quantised.has_int8", lambda: has_instructions)
+    random = np.random.default_rng(2)
+    rows, weight = random.integers(-128, 128, (20, 4096), np.int8), random.integers(-127, 128, (4096, 24), np.int8)
+    rows[0], weight[:, 0], rows[0, 0] = -127, 127, 2  # an odd sum, far past what float32 holds
+    multiply_int8(torch.tensor(rows), torch.tensor(weight), sums := torch.ones(20, 24, dtype=torch.int32))
+    assert np.array_equal(sums, rows.astype(np.int64) @ weight)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("int8", 0.05)])
+def test_the_states_after_a_block_are_those_of_transformers(tiny_parakeet, precision, tolerance):
+    model, folder = tiny_parakeet
+    samples, outputs = np.random.default_rng(3).normal(0, 0.05, 30_000).astype(np.float32), []
+    hooks = [block.register_forward_hook(lambda *call: outputs.append(call[-1][0])) for block in model.encoder.layers]
+    with torch.no_grad():
+        model(log_mel(samples, 80)[None])
+    for hook in hooks:
+        hook.remove()
+    encoder = load_encoder(Encoder(folder, precision, "cpu"))
+    for layers, expected in [([1], outputs[0]), ([1, 2], torch.cat(outputs, 1))]:
+        [states] = encoder.encode([samples], layers=layers)
+        assert np.linalg.norm(states - expected.numpy()) < tolerance * np.linalg.norm(expected)
+    with pytest.raises(InputError, match="layers are 1 to 2"):
+        encoder.encode([samples], layers=[3])
 
 
 def test_a_broken_model_is_named(tiny_parakeet, tmp_path):

@@ -1,5 +1,7 @@
 """The same work on the CPU and on a GPU: a real one where there is one, and always a pretended one."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -46,16 +48,63 @@ def test_a_gpu_trains_a_working_system(gpu, tmp_path):
     assert scoring.score(tmp_path / "test" / "reference.stm", words).total.rate < 0.15
 
 
-def test_batches_are_sized_to_the_free_memory(monkeypatch):
-    monkeypatch.setattr("os.cpu_count", lambda: 8)
+def test_batches_are_sized_by_the_gpu_alone(monkeypatch):
     sizes = []
-    for free in (2**26, 2**26 + 12345, 2**30):
-        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _, free=free: (free, 2**40))
+    for memory in (2**32, 2**36):
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _, n=memory: SimpleNamespace(total_memory=n))
         devices._thread_memory.cache_clear()
         sizes.append(devices.batch_size(torch.device("cuda"), 7, 1024))
     devices._thread_memory.cache_clear()
-    assert sizes == [4096, 4096, 65536]
+    assert sizes == [65536, 262144]
     assert devices.batch_size(devices.CPU, 7, 1024) == 7
+
+
+def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over_unless_it_was_asked_for(monkeypatch, caplog):
+    def fail(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nSearch for more")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", fail)
+    assert Workers(device="auto").device == "cpu"
+    assert "no kernel image" in caplog.text and "the CPU is used" in caplog.text
+    with pytest.raises(InputError, match=r"no kernel image .* device\); use --device cpu"):
+        Workers(device="cuda")
+
+
+def test_running_out_of_gpu_memory_is_one_plain_line():
+    def allocate():
+        if torch.cuda.is_available():
+            torch.empty(2**45, device="cuda")
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB")
+
+    with pytest.raises(InputError, match="GPU has run out of memory; try fewer --jobs"):
+        list(Workers(1).map("encode", allocate, [()], keep_going=True))
+
+
+def test_a_processor_without_mkldnn_computes_in_float32(monkeypatch):
+    """As on Apple silicon."""
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    monkeypatch.setattr(devices, "_processor_has", devices._processor_has.__wrapped__)
+    assert (devices.fast_type(devices.CPU), devices.has_int8()) == (torch.float32, False)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_cuda_gives_the_same_bytes_for_any_jobs(small_corpus, tmp_path):
+    write_corpus(tmp_path / "train", 1, speakers=3, turns=10)
+    network = {"width": 24, "copies": 1, "epochs": 4, "mmi_copies": 1, "mmi_epochs": 2}
+    small = write_language(tmp_path) | {
+        "model.states": 40,
+        "model.gaussians": 80,
+        "lda.size": 12,
+        "bottleneck": network,
+    }
+    words, models = [], []
+    for jobs in (1, 4):
+        words.append(transcribe(small_corpus / "weather.wav", "classic", workers=Workers(jobs, "cuda")).words)
+        run("broadcast", tmp_path / "train", tmp_path / f"{jobs}", small, workers=Workers(jobs, "cuda"))
+        models.append((tmp_path / f"{jobs}" / "acoustic.safetensors").read_bytes())
+    assert words[0] == words[1]
+    assert models[0] == models[1]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

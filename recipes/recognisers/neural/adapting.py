@@ -30,7 +30,8 @@ class Fitting(NamedTuple):
     prior: float
 
     def run(self) -> Transform:
-        head, alphabet = load_encoder(self.encoder).head, tokens(self.encoder.checkpoint)
+        (weight, bias), alphabet = load_encoder(self.encoder).head, tokens(self.encoder.checkpoint)
+        head = weight.cpu(), bias.cpu()
         if self.transcripts is None:
             targets = [adaptation.best_path(adaptation.emissions(piece, head), alphabet.blank) for piece in self.states]
         else:
