@@ -85,9 +85,12 @@ def amount(text: str) -> str:
     after = digits(decimals)
     if len(decimals) == 2 and int(decimals) >= 10:
         after = either(after, cardinal(int(decimals)))
+    if decimals.endswith("0") and (shorter := decimals.rstrip("0")):  # `1.80` is also `one point eight`
+        after = either(after, digits(shorter))
     if whole in ("", "0"):
         return f"{either('zero' if whole else '', 'zero', 'oh', 'nought', '')} point {after}"
-    return f"{_whole(whole)} {either(f'point {after}', 'and a half') if decimals == '5' else f'point {after}'}"
+    others = {"": [""], "5": ["and a half"]}.get(decimals.rstrip("0"), [])
+    return f"{_whole(whole)} {either(f'point {after}', *others)}"
 
 
 def _is_year(text: str) -> bool:

@@ -84,7 +84,7 @@ def _without_repeats(cues: Sequence[_Cue]) -> list[list[str]]:
 def _cues(text: str, path: StrPath | None) -> Iterator[_Cue]:
     lines, is_webvtt = [line.strip() for line in text.replace("\ufeff", "").split("\n")], not looks_like_subrip(text)
     cues: list[_Cue] = []
-    is_comment = False
+    is_comment, last_line = False, text.rstrip().count("\n") + 1
     for number, (before, line, after) in enumerate(zip(["", *lines], lines, [*lines[1:], ""], strict=False), 1):
         is_comment = bool(line) and (is_comment if before else is_webvtt and bool(_NOT_A_CAPTION.match(line)))
         if times := _TIMES.fullmatch(line):
@@ -95,6 +95,8 @@ def _cues(text: str, path: StrPath | None) -> Iterator[_Cue]:
             is_comment = False
         elif not line or is_comment or (_LIKE_TIMES.match(after) and (not before or line.isdigit())):
             continue
+        elif not before and line.isdigit() and number >= last_line:  # the file was cut short after a number
+            break
         elif _LIKE_TIMES.match(line) or not cues or (not before and line.isdigit() and after):
             raise InputError(f"expected times like `00:00:01,000 --> 00:00:03,500` here: {line[:40]}", path, number)
         else:

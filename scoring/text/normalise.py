@@ -28,7 +28,7 @@ from scoring.text.timed import as_timed_words
 Role = Literal["ref", "hyp"]
 
 _WRITTEN_SHARE = 1 / 200  # of the words. Prose has a fifth; a lexicon's `corp.` or a stray digit is rarer than this.
-_WRITTEN_WORD = re.compile(r"""^\W?[$£€]?\d|[,?!:…\u201d"。、\uff0c\uff1f]$|[^\W\d_]{4}\.$|[。、\uff0c]""")
+_WRITTEN_WORD = re.compile(r"""^\W{0,3}\d|[,?!:…\u201d"。、\uff0c\uff1f]$|[^\W\d_]{4}\.$|[。、\uff0c]""")
 _ACRONYM = re.compile(r"[A-Z][A-Z.]+")
 _SOUNDS = (
     r"music|laugh\w*|applau\w+|chuckl\w+|cough\w*|sigh\w*|cheer\w*|clap\w*|gasp\w*|groan\w*|scream\w*|sob(?:s|bing)"
