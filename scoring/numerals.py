@@ -103,7 +103,7 @@ def numeral(text: str) -> str:
     if len(text) < 3 or not text.isdecimal():
         return amount(text)
     if _is_year(text):
-        return either(_in_pairs(int(text)), _with_and(int(text)), digits(text))
+        return either(_in_pairs(int(text)), amount(text), digits(text))
     return either(amount(text), digits(text))
 
 

@@ -16,6 +16,7 @@ from scoring.formats.passages import Passage
 from scoring.formats.spreadsheets import unquoted_cell
 
 _TITLE_ROWS = 10  # that may stand above the header
+_BARE_HEADER = re.compile(r'[\w"]*+(?:[,;|][\w"]*+|\t[\w" ]*+)+')
 _WHISPER_HEADERS = (["start", "end", "text"], ["start", "end", "speaker", "text"])
 
 
@@ -35,9 +36,8 @@ def _headers(text: str) -> Iterator[_Header]:
 
 def looks_like_table(text: str) -> bool:
     """Whether the first line is a header, and not a sentence such as `Well, text, I said`."""
-    header = next(_headers(text.lstrip()), None)
-    is_first = header is not None and header.line == 1 and len(header.names) > 1
-    return bool(header and is_first and all(re.fullmatch(r"\w*", name) for name in header.names))
+    first = text.lstrip().partition("\n")[0].rstrip()
+    return bool(_BARE_HEADER.fullmatch(first) and next(_headers(first), None))
 
 
 def _rows(text: str, header: _Header, path: StrPath | None) -> Iterator[tuple[int, list[str]]]:

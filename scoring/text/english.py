@@ -61,7 +61,9 @@ _UNITS = _table(
     "°F degree+ fahrenheit|degree+ f|degree+, ¢ cent+"
 )
 _SYMBOLS = str.maketrans({"½": " 1/2", "¼": " 1/4", "¾": " 3/4"})
-_SIGNS = str.maketrans({"&": " and ", "%": " percent ", "+": either("", "plus"), "=": either("", "equals"), "/": either("", "slash")})
+_SIGNS = str.maketrans(
+    {"&": " and ", "%": " percent ", "+": either("", "plus"), "=": either("", "equals"), "/": either("", "slash")}
+)
 # Words that a Roman numeral follows. After others, `I`, `V` and `X` are letters.
 _COUNTED = "War|Part|Chapter|Volume|Book|Act|Scene|Article|Section|Title|Phase|Stage|Type|Class|Level|Tier|Bowl|Vatican"
 _CROWNED = "Henry|Edward|George|Elizabeth|Charles|Louis|James|William|Richard|Philip|Napoleon|Paul|Pius|Benedict|Leo"

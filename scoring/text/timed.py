@@ -11,7 +11,7 @@ Item = str | tuple[tuple["Item", ...], ...]  # a word, or the branches of an alt
 def as_timed_words(word: Word, transcript: str) -> list[Word]:
     """The words and alternations of a transcript in the place of `word`, each with an equal share of its time."""
     if transcript == word.text:
-        return [word]
+        return [word] if transcript else []
     if transcript.isalpha():
         return [Word(word.recording, word.channel, word.start, word.duration, transcript, word.confidence)]
     return _timed(_branches(iter(tokens(transcript)))[0], word, word.start, word.duration)
