@@ -24,7 +24,7 @@ from scoring.speakers.diarisation import Diarisation, diarisation_error
 from scoring.text.forms import Form, Mapped, Whisper
 from scoring.text.languages import guess_language, language_code
 from scoring.text.mapping import Mapper, load_glm
-from scoring.text.normalise import Normaliser, Role, is_written
+from scoring.text.normalise import Normaliser, Role, english_normaliser, is_written
 
 Scored = TypeVar("Scored", Result, Diarisation)
 
@@ -155,7 +155,7 @@ def _form(
     if normalisation and normalisation.normaliser == "whisper":
         return Whisper(normalisation.language)
     if normalisation and glm in (None, "english") and normalisation.language == "en":
-        return Mapped(role, None, Normaliser(role, "en", load_glm("english")))
+        return Mapped(role, None, english_normaliser(role))
     kind = "ctm" if side.words else "stm" if side.stm.turns else "trn"
     mapping = None if glm is None or glm == "none" else load_glm(glm)
     mapper = Mapper(mapping, (kind, role), upper=not rules.case_sensitive)

@@ -21,7 +21,7 @@ from scoring.formats.glm import Glm
 from scoring.formats.marks import CLOSE, NULL, OPEN, OR, first_branches, tokens
 from scoring.spoken import Reader, spoken_by_word
 from scoring.text.languages import language_code, language_of
-from scoring.text.mapping import Mapper
+from scoring.text.mapping import Mapper, load_glm
 from scoring.text.readings import as_alternations, with_nulls
 from scoring.text.timed import as_timed_words
 
@@ -150,6 +150,12 @@ class Normaliser:
         is_mark = self._role == "ref" and _REFERENCE_MARK.fullmatch(phrase)
         said = phrase.lower() if is_mark else _every_reading(phrase, self._language)
         return said if self._mapped_words.isdisjoint(said.split()) else self._mapper.text(said).lower()
+
+
+@cache
+def english_normaliser(role: Role) -> Normaliser:
+    """With the built-in rules for contractions, compounds and hesitations."""
+    return Normaliser(role, "en", load_glm("english"))
 
 
 @lru_cache(maxsize=1 << 17)  # the two sides have most words in common
