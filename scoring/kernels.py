@@ -17,18 +17,23 @@ import numpy as np
 from numba import njit, types  # noqa: TID251
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LIBRARIES = {"numba", "numpy", *sys.stdlib_module_names}  # Numba has its own code for these, and checks its version
 
 
-def compiler(**options: Any) -> Callable[[Function], Function]:
-    """A decorator that compiles with these options of `numba.njit`. Its kernels release the GIL and are cached."""
+def compiler(bare: bool = False, **options: Any) -> Callable[[Function], Function]:
+    """A decorator that compiles with these options of `numba.njit`. Its kernels release the GIL and are cached.
+
+    A `bare` kernel works on nothing but numbers and arrays, so its machine code is loaded without Numba's library of
+    implementations, which takes longer to import than Numba itself.
+    """
 
     def compile_function(function: Any) -> Any:
         dispatcher = njit(nogil=True, **options)(function)
-        dispatcher._cache = _FingerprintedCache(dispatcher, function)
+        dispatcher._cache = _FingerprintedCache(dispatcher, function, bare)
         return dispatcher
 
     return compile_function
@@ -45,14 +50,17 @@ lean_kernel = compiler(_nrt=False)
 class _FingerprintedCache(FunctionCache):
     """Numba's cache, in Numba's folder, with a pair of files for each fingerprint."""
 
-    def __init__(self, dispatcher: Dispatcher, function: FunctionType) -> None:
+    def __init__(self, dispatcher: Dispatcher, function: FunctionType, bare: bool) -> None:
         super().__init__(function)
-        self._dispatcher = dispatcher
+        self._dispatcher, self._bare = dispatcher, bare
         self._stem = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         self._choose_files(sig)
-        return super().load_overload(sig, target_context)
+        if not self._bare:
+            return super().load_overload(sig, target_context)
+        rtsys.initialize(target_context)  # the allocator
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         self._choose_files(sig)

@@ -11,40 +11,60 @@ where leaving the slot empty has a fixed confidence. On a tie the earlier system
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from functools import cache
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
+import numpy as np
+from numpy import ndarray
+
 from scoring.alignment.kernel import DELETED, INSERTED
-from scoring.alignment.network import best_path
+from scoring.alignment.network import CLOSE_ID, OPEN_ID, OR_ID, START_ID, Side, Vocabulary, path_between
 from scoring.alignment.pairing import Channel, by_channel, channel_finder
 from scoring.alignment.rules import Rules
 from scoring.collector import collector_paused
-from scoring.files import InputError
+from scoring.files import InputError, StrPath
 from scoring.formats.ctm import Word
 from scoring.formats.fields import line_of
 from scoring.formats.marks import NULL
 from scoring.inputs import Source, load
 
-Slot = list[Word | None]  # one vote from each system so far
 _LONG_PAUSE = 1.0  # seconds
 _NULL_MISS = 1.0  # the cost of putting a word into a slot that some system left empty
+_NO_WORD = -1  # the vote of a system that leaves a slot empty
+
+
+class _Slots(NamedTuple):
+    """The slots of all pieces, laid end to end."""
+
+    votes: ndarray  # (slots, systems so far): each word's number among all systems' words, or _NO_WORD
+    bounds: ndarray  # (pieces + 1): where each piece's slots begin
+
+
+class Tally(NamedTuple):
+    """How a word fares in its slot. Each array is (slots, systems), with an entry for the word of each vote."""
+
+    voters: ndarray
+    total: ndarray  # of its voters' confidences
+    highest: ndarray
+    slot_total: ndarray  # of all the confidences in the slot
 
 
 class Method(NamedTuple):
-    confidence: Callable[[list[float], float], float]  # from a word's confidences and the sum of the slot's
+    confidence: Callable[[Tally], ndarray]
     alpha: float = 1.0
     null_confidence: float = 0.0
 
 
 METHODS = {
-    "frequency": Method(lambda own, total: 0.0),
-    "average": Method(lambda own, total: sum(own) / len(own), 0.5, 0.7),
-    "maximum": Method(lambda own, total: max(own), 0.5, 0.7),
+    "frequency": Method(lambda tally: np.zeros_like(tally.total)),
+    "average": Method(lambda tally: tally.total / tally.voters, 0.5, 0.7),
+    "maximum": Method(lambda tally: tally.highest, 0.5, 0.7),
     # NIST's names, with NIST's defaults. Its `avgconf` is the word's share of the slot's confidence.
-    "meth1": Method(lambda own, total: sum(own) / len(own)),
-    "maxconf": Method(lambda own, total: max(own)),
-    "avgconf": Method(lambda own, total: sum(own) / total if total else 0.0),
+    "meth1": Method(lambda tally: tally.total / tally.voters),
+    "maxconf": Method(lambda tally: tally.highest),
+    "avgconf": Method(lambda tally: tally.total / np.where(tally.slot_total == 0, np.inf, tally.slot_total)),
 }
 
 
@@ -53,10 +73,8 @@ def _pause_after(words: Sequence[Word], n: int) -> tuple[float, float]:
 
 
 def _stops(systems: Sequence[Sequence[Word]], firsts: list[int], last: int) -> list[int] | None:
-    """Where each system's piece stops, if all are silent within a long pause after the first system's word `last`."""
+    """Where each system's piece stops, if all are silent within the pause after the first system's word `last`."""
     start, end = _pause_after(systems[0], last)
-    if end <= start + _LONG_PAUSE:
-        return None
     stops = [last + 1]
     for words, first in zip(systems[1:], firsts[1:], strict=True):
         for n in range(max(first, bisect_right(words, start, key=attrgetter("start")) - 1), len(words)):
@@ -72,56 +90,96 @@ def _stops(systems: Sequence[Sequence[Word]], firsts: list[int], last: int) -> l
 
 
 def _pieces(systems: Sequence[Sequence[Word]]) -> Iterator[list[Sequence[Word]]]:
-    """One channel, cut where every system is silent."""
-    firsts = [0] * len(systems)
-    for last in range(len(systems[0])):
+    """One channel, cut where the first system makes a long pause and every system is silent."""
+    firsts, leader = [0] * len(systems), systems[0]
+    starts, ends = np.array([word.start for word in leader] + [math.inf]), np.array([word.end for word in leader])
+    for last in np.flatnonzero(starts[1:] > ends + _LONG_PAUSE).tolist():
         if stops := _stops(systems, firsts, last):
             yield [words[first:stop] for words, first, stop in zip(systems, firsts, stops, strict=True)]
             firsts = stops
     yield [words[first:] for words, first in zip(systems, firsts, strict=True)]
 
 
-def _add_system(rows: list[list[Slot]], pieces: list[Sequence[Word]], votes: int, rules: Rules) -> list[list[Slot]]:
-    """Align one more system with each piece's slots, which hold `votes` votes each."""
-
-    def as_alternatives(slot: Slot) -> Word:
-        return Word("", "", 0, 0, "", None, tuple((word,) if word else () for word in slot))
-
-    def name(number: int) -> str:
-        return f"{pieces[number][0].recording}, from {pieces[number][0].start:.2f} s to the next pause of all systems"
-
-    path = best_path(([as_alternatives(slot) for slot in row] for row in rows), pieces, rules, name, _NULL_MISS)
-    heard = [path.sides[1].words[node] for node in path.hypothesis.tolist()]
-    edits, grown = path.edit.tolist(), list[list[Slot]]()
-    for row, (first, stop) in zip(rows, pairwise(path.bounds.tolist()), strict=True):
-        slots = iter(row)  # every step but an insertion passes through the next slot
-        grown.append([])
-        for edit, word in zip(edits[first:stop], heard[first:stop], strict=True):
-            slot = [word, *[None] * votes] if edit == INSERTED else [*next(slots), None if edit == DELETED else word]
-            grown[-1].append(slot)
-    return grown
+def _side(tokens: ndarray, votes: ndarray, bounds: ndarray, words: Sequence[Word], by_time: bool) -> Side:
+    """The aligner's form of some slots. `tokens` and `votes` are (slots, nodes of a slot)."""
+    firsts = bounds[:-1] * tokens.shape[1]
+    timed = np.insert(votes.ravel(), firsts, _NO_WORD).tolist() if by_time else []
+    return Side(
+        np.insert(tokens.ravel(), firsts, START_ID),
+        bounds * tokens.shape[1] + np.arange(len(bounds)),
+        [None if vote == _NO_WORD else words[vote] for vote in timed],
+    )
 
 
-def _winner(slot: Slot, method: Method, rules: Rules) -> Word | None:
-    """The best-scoring word, with its voters' mean times and confidence."""
-    voters: dict[str | None, list[Word | None]] = {}
-    for word in slot:
-        voters.setdefault(rules.entry(word.text).key if word else None, []).append(word)
+def _add_system(slots: _Slots, new: _Slots, words: Sequence[Word], tokens: ndarray, vocabulary: Vocabulary) -> _Slots:
+    """Align one more system, which has a slot for each of its words, with the slots so far."""
 
-    def confidences(words: Slot) -> list[float]:
-        return [word.confidence or 0.0 if word else method.null_confidence for word in words]
+    def name(piece: int) -> str:
+        first = words[new.votes[new.bounds[piece], 0]]
+        return f"{first.recording}, from {first.start:.2f} s to the next pause of all systems"
 
-    def merit(words: Slot) -> float:
-        confidence = method.confidence(confidences(words), sum(confidences(slot)))
-        return method.alpha * (len(words) / len(slot)) + (1 - method.alpha) * confidence
+    votes = np.full((len(slots.votes), 2 * slots.votes.shape[1] + 1), _NO_WORD)  # a slot is `{ vote / vote }`
+    votes[:, 1::2] = slots.votes
+    alternations = tokens[votes]
+    alternations[:, ::2] = OPEN_ID, *[OR_ID] * (slots.votes.shape[1] - 1), CLOSE_ID
+    by_time = vocabulary.rules.by_time
+    sides = _side(alternations, votes, slots.bounds, words, by_time), _side(tokens[new.votes], *new, words, by_time)
+    path = path_between(sides, vocabulary, name, _NULL_MISS)
 
-    best = [word for word in max(voters.values(), key=merit) if word]
-    if not best:
-        return None
-    starts, ends = sum(word.start for word in best), sum(word.end for word in best)
-    given = [word.confidence for word in best if word.confidence is not None]
-    confidence = sum(given) / len(given) if given else None
-    return Word(*best[0][:2], starts / len(best), (ends - starts) / len(best), rules.lower(best[0].text), confidence)
+    # Every step but an insertion passes through the next slot, and every step but a deletion through the next word.
+    grown = np.full((len(path.edit), slots.votes.shape[1] + 1), _NO_WORD)
+    grown[path.edit != INSERTED, :-1] = slots.votes
+    grown[path.edit != DELETED, -1] = new.votes[:, 0]
+    grown[path.edit == INSERTED] = grown[path.edit == INSERTED, ::-1]  # as in NIST's, a new slot's word wins its ties
+    return _Slots(grown, path.bounds)
+
+
+def _sum_over_voters(values: ndarray) -> ndarray:
+    """Along the last axis and strictly in order, since rounding decides some ties."""
+    return values.cumsum(axis=-1)[..., -1]
+
+
+def _best_voters(keys: ndarray, confidences: ndarray, method: Method) -> ndarray:
+    """Which votes are for each slot's best-scoring word. All three arrays are (slots, systems)."""
+    agree = keys[:, :, None] == keys[:, None, :]  # (slots, vote, other vote)
+    total = _sum_over_voters(np.where(agree, confidences[:, None, :], 0.0))
+    highest = np.where(agree, confidences[:, None, :], -np.inf).max(axis=2)
+    tally = Tally(agree.sum(axis=2), total, highest, _sum_over_voters(confidences)[:, None])
+    merit = method.alpha * (tally.voters / keys.shape[1]) + (1 - method.alpha) * method.confidence(tally)
+    return agree[np.arange(len(keys)), merit.argmax(axis=1)]
+
+
+def _winners(votes: ndarray, words: Sequence[Word], keys: ndarray, method: Method, rules: Rules) -> list[Word]:
+    """Each slot's best-scoring word, with its voters' mean times and confidence."""
+
+    def by_vote(field: str, for_no_word: float) -> ndarray:
+        return np.array([*map(attrgetter(field), words), for_no_word], float)[votes]
+
+    starts, confidences = by_vote("start", 0.0), by_vote("confidence", method.null_confidence)  # NaN if not given
+    voters = _best_voters(keys[votes], np.nan_to_num(confidences), method)
+    winners = votes[np.arange(len(votes)), voters.argmax(axis=1)]
+    given = voters & ~np.isnan(confidences)
+    start_sums = _sum_over_voters(starts * voters)
+    end_sums = _sum_over_voters((starts + by_vote("duration", 0.0)) * voters)
+    confidence_sums = _sum_over_voters(np.where(given, confidences, 0.0))
+    columns = winners, start_sums, end_sums - start_sums, voters.sum(axis=1), confidence_sums, given.sum(axis=1)
+    lower = cache(rules.lower)
+    return [
+        Word(*words[n][:2], start / count, length / count, lower(words[n].text), sure / known if known else None)
+        for n, start, length, count, sure, known in zip(*(column.tolist() for column in columns), strict=True)
+        if n != _NO_WORD
+    ]
+
+
+def _check(words: Sequence[Word], need_confidences: bool, path: StrPath | None) -> None:
+    def place(word: Word) -> str:
+        return f"{word.text!r} at {word.start:.2f} s in {word.recording}"
+
+    for word in words:
+        if word.branches:
+            raise InputError(f"ROVER takes one word at a time, not the alternatives {place(word)}", path)
+        if need_confidences and (word.confidence is None or not 0 <= word.confidence <= 1):
+            raise InputError(f"{place(word)} has no confidence between 0 and 1; vote by frequency instead", path)
 
 
 def _channels(sources: Sequence[Source], need_confidences: bool) -> list[dict[Channel, list[Word]]]:
@@ -131,14 +189,12 @@ def _channels(sources: Sequence[Source], need_confidences: bool) -> list[dict[Ch
     for source in sources:
         loaded, find = load(source, "ctm"), channel_finder(known)
         words = [word for word in loaded.words if word.text != NULL]
-        for word in words:
-            place = f"{word.text!r} at {word.start:.2f} s in {word.recording}"
-            if word.branches:
-                raise InputError(f"ROVER takes one word at a time, not the alternatives {place}", loaded.path)
-            if need_confidences and (word.confidence is None or not 0 <= word.confidence <= 1):
-                raise InputError(f"{place} has no confidence between 0 and 1; vote by frequency instead", loaded.path)
-        names = {channel: find(channel) or channel for channel in {word[:2] for word in words}}
-        systems.append(by_channel([Word._make(names[word[:2]] + word[2:]) for word in words]))
+        _check(words, need_confidences, loaded.path)
+        channels = by_channel(words)
+        names = {channel: find(channel) or channel for channel in channels}
+        if any(name != channel for channel, name in names.items()):
+            channels = by_channel([Word._make(names[word[:2]] + word[2:]) for word in words])
+        systems.append(channels)
         known |= dict.fromkeys(systems[-1])
     return [{channel: system.get(channel, []) for channel in sorted(known)} for system in systems]
 
@@ -168,17 +224,28 @@ def combine(
     rules = Rules(optional=False, fragments=False, case_sensitive=case_sensitive, by_time=by_time)
     systems = _channels(hypotheses, need_confidences=voting.alpha < 1)
     pieces = [piece for channel in systems[0] for piece in _pieces([system[channel] for system in systems])]
-    rows: list[list[Slot]] = [[[word] for word in piece[0]] for piece in pieces]
-    for votes in range(1, len(systems)):
-        rows = _add_system(rows, [piece[votes] for piece in pieces], votes, rules)
-    return _in_order([word for row in rows for slot in row if (word := _winner(slot, voting, rules))])
+    words: list[Word] = []
+    each_alone = []
+    for system in zip(*pieces, strict=True):
+        bounds = np.cumsum([0, *map(len, system)])
+        each_alone.append(_Slots(len(words) + np.arange(bounds[-1])[:, None], bounds))
+        words += chain.from_iterable(system)
+    if not words:
+        return []
+    vocabulary = Vocabulary(rules)
+    tokens = vocabulary.numbers([*(word.text for word in words), NULL])  # the last is _NO_WORD's
+    slots = each_alone[0]
+    for new in each_alone[1:]:
+        slots = _add_system(slots, new, words, tokens, vocabulary)
+    keys, _ = vocabulary.keys_by_token()
+    return _in_order(_winners(slots.votes, words, keys[tokens], voting, rules))
 
 
 def _in_order(words: list[Word]) -> list[Word]:
     """Mean times can run backwards, and whatever sorted the words afterwards would then change their order."""
     for n in range(1, len(words)):
         word, earlier = words[n], words[n - 1]
-        if word[:2] == earlier[:2] and word.start < earlier.start:
+        if word.start < earlier.start and word[:2] == earlier[:2]:
             words[n] = word._replace(start=earlier.start, duration=max(word.end - earlier.start, 0.0))
     return words
 

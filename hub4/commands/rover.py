@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hub4.commands.options import command
+from scoring.collector import collector_paused
 from scoring.files import check_output, write_text
 from scoring.rover import combine, format_rover
 
@@ -14,6 +15,7 @@ _METHODS = "frequency, or average or maximum confidence; also NIST's meth1, avgc
 
 
 @app.command()
+@collector_paused(last_job=True)
 def rover(
     hypotheses: Annotated[list[Path], Argument(help="Two or more CTMs, the best first: it wins ties.")],
     out: Annotated[Path, Option("--out", "-o", help="The CTM to write.")],

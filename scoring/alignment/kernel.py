@@ -293,8 +293,9 @@ def compiled() -> Callable[..., None]:
     """`align_all` as machine code."""
     from numba.extending import register_jitable
 
-    from scoring.kernels import kernel
+    from scoring.kernels import compiler
 
+    function: Callable[..., object]
     # These allocate nothing, and counting references to their arrays would cost more than their work.
     cells = (_fragment_fits, _same, _pair_cost, _cost, _affordable, _step_back, bound._part)
     rows = (_row_below, _join_row, _word_row, _plain_row, _fit_to_band, bound._antidiagonal)
@@ -304,7 +305,7 @@ def compiled() -> Callable[..., None]:
         register_jitable(_nrt=False)(function)
     for function in (depths, reaches, part_of, bound._flattened, bound.least_costs, _band, _align):
         register_jitable(function)
-    return kernel(align_all)
+    return compiler(bare=True)(align_all)
 
 
 def best_steps(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling) -> Steps:

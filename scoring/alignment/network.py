@@ -32,20 +32,32 @@ class Costs(NamedTuple):
 NIST_COSTS = Costs(4.0, 3.0, 2.0, 0.001)
 UNIT_COSTS = Costs(1.0, 1.0, 0.0, 0.0)
 
-_START, _OPEN, _OR, _CLOSE = range(4)
+START_ID, OPEN_ID, OR_ID, CLOSE_ID = range(4)
 _START_TOKEN = " start"
-_NULL_KEYS = ("\0reference", "\0hypothesis")  # so that `@` matches nothing, not even itself
+_NULL_KEYS = ("\0reference", "\0hypothesis")  # keys 0 and 1, so that `@` matches nothing, not even itself
 
 
-class _Vocabulary(dict[str, int]):
+class Vocabulary(dict[str, int]):
     """Numbers each distinct token, so that everything else about a token is worked out once."""
 
-    def __init__(self) -> None:
-        super().__init__({_START_TOKEN: _START, OPEN: _OPEN, OR: _OR, CLOSE: _CLOSE})
+    def __init__(self, rules: Rules) -> None:
+        super().__init__({_START_TOKEN: START_ID, OPEN: OPEN_ID, OR: OR_ID, CLOSE: CLOSE_ID})
+        self.rules = rules
+        self.entries = [rules.entry(token) for token in ("", OPEN, OR, CLOSE)]  # by number
 
     def __missing__(self, token: str) -> int:
         self[token] = number = len(self)
+        self.entries.append(self.rules.entry(token))
         return number
+
+    def numbers(self, tokens: Iterable[str]) -> ndarray:
+        return np.fromiter(map(self.__getitem__, tokens), np.int32)
+
+    def keys_by_token(self) -> tuple[ndarray, list[str]]:
+        """A number for each token that is equal for equal words, and the spelling that each number stands for."""
+        spellings = list(dict.fromkeys([*_NULL_KEYS, *(entry.key for entry in self.entries)]))
+        numbers = {key: number for number, key in enumerate(spellings)}
+        return np.array([numbers[entry.key] for entry in self.entries], np.int32), spellings
 
 
 class Side(NamedTuple):
@@ -104,7 +116,8 @@ def _in_characters(timed: Iterable[Timed], split: Callable[[str], list[str]]) ->
     return done
 
 
-def _encode(transcripts: Iterable[Transcript], vocabulary: _Vocabulary, rules: Rules) -> Side:
+def _encode(transcripts: Iterable[Transcript], vocabulary: Vocabulary) -> Side:
+    rules = vocabulary.rules
     split = cache(rules.split)
     words: list[Word | None] = []
 
@@ -118,30 +131,29 @@ def _encode(transcripts: Iterable[Transcript], vocabulary: _Vocabulary, rules: R
         words.extend(() if isinstance(transcript, str) else times)
         return list(found)
 
-    token = np.fromiter(map(vocabulary.__getitem__, chain.from_iterable(map(read, transcripts))), np.int32)
-    return Side(token, np.append(np.flatnonzero(token == _START), len(token)), words)
+    token = vocabulary.numbers(chain.from_iterable(map(read, transcripts)))
+    return Side(token, np.append(np.flatnonzero(token == START_ID), len(token)), words)
 
 
 def _links(token: ndarray) -> tuple[ndarray, ndarray]:
     """`Nodes.back` and `Nodes.other`. Each `/` and `}` joins the branch that it ends to the branches before it."""
-    back, other = (token != _START).astype(np.int32), np.zeros(len(token), np.int32)
-    marks = np.flatnonzero((token >= _OPEN) & (token <= _CLOSE))
-    unclosed: list[tuple[int, int | None]] = []  # each alternation's `{` and its latest `/`
-    for node, mark in zip(marks.tolist(), token[marks].tolist(), strict=True):
-        other[node] = back[node]
-        if mark == _OPEN:
-            unclosed.append((node, None))
-            continue
-        opening, joined = unclosed.pop()
-        if joined is not None:
-            back[node] = node - joined
-        if mark == _OR:
-            unclosed.append((opening, node))
-            back[node + 1] = node + 1 - opening
+    back, other = (token != START_ID).astype(np.int32), np.zeros(len(token), np.int32)
+    marks = np.flatnonzero((token >= OPEN_ID) & (token <= CLOSE_ID))
+    # In order of nesting level, the marks of each alternation stand together.
+    opens, closes = token[marks] == OPEN_ID, token[marks] == CLOSE_ID
+    marks = marks[np.argsort(np.cumsum(opens) - np.cumsum(closes) + closes, kind="stable")]
+    kinds = token[marks]
+    opening = marks[np.maximum.accumulate(np.where(kinds == OPEN_ID, np.arange(len(marks)), 0))]
+    ors = np.flatnonzero(kinds == OR_ID)
+    back[marks[ors] + 1] = marks[ors] + 1 - opening[ors]  # the branch after a `/` sets out from the `{`
+    other[marks] = back[marks]
+    back[marks[ors + 1]] = marks[ors + 1] - marks[ors]  # and the mark that ends it joins it to that `/`
     return back, other
 
 
-def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null_miss: float) -> Nodes:
+def _nodes(side: Side, vocabulary: Vocabulary, keys: ndarray, null_key: int, null_miss: float) -> Nodes:
+    entries, rules = vocabulary.entries, vocabulary.rules
+
     def by_node(values: Iterable[float], kind: type) -> ndarray:
         return np.fromiter(values, kind, len(entries))[side.token]
 
@@ -156,41 +168,38 @@ def _nodes(side: Side, entries: list[Entry], keys: list[int], rules: Rules, null
         skip = np.where(null, skip, times[:, 1] - times[:, 0]).astype(np.float32)
         times[null] = -1e9  # too far from any word to be paired with it
     fragment = by_node((entry.fragment for entry in entries), bool)
-    return Nodes(by_node(keys, np.int32), *_links(side.token), skip, miss, fragment, times)
+    return Nodes(np.where(null, np.int32(null_key), keys[side.token]), *_links(side.token), skip, miss, fragment, times)
 
 
 def best_path(
-    references: Iterable[Transcript],
-    hypotheses: Iterable[Transcript],
-    rules: Rules,
+    references: Iterable[Transcript], hypotheses: Iterable[Transcript], rules: Rules, name: Callable[[int], str]
+) -> Path:
+    """Align each reference with its hypothesis. `name` is what a message calls the turn with a number."""
+    vocabulary = Vocabulary(rules)
+    return path_between((_encode(references, vocabulary), _encode(hypotheses, vocabulary)), vocabulary, name)
+
+
+def path_between(
+    sides: tuple[Side, Side],
+    vocabulary: Vocabulary,
     name: Callable[[int], str],
     null_miss: float = NIST_COSTS.substitution,
 ) -> Path:
-    """Align each reference with its hypothesis.
-
-    name: what a message calls the turn with this number.
-    null_miss: the cost of pairing a reference's `@` with a word.
-    """
-    vocabulary = _Vocabulary()
-    sides = _encode(references, vocabulary, rules), _encode(hypotheses, vocabulary, rules)
+    """As `best_path`, from the tokens' numbers. `null_miss` is the cost of pairing a reference's `@` with a word."""
     bounds = np.stack([side.bounds for side in sides], axis=1)
     sizes = np.diff(bounds, axis=0) - 1
     if len(too_long := np.flatnonzero(sizes.prod(axis=1) > MAX_CELLS)):
         said, heard = sizes[too_long[0]]
-        size = f"{said:,} by {heard:,} {'characters' if rules.characters else 'words'}"
+        size = f"{said:,} by {heard:,} {'characters' if vocabulary.rules.characters else 'words'}"
         limit = f"{LONGEST_TURN:,} by {LONGEST_TURN:,}"
         raise InputError(f"{name(too_long[0])}: {size} is past the limit of {limit} for one turn; split it")
 
-    entries = [rules.entry("" if number == _START else token) for token, number in vocabulary.items()]
-    numbers = {key: number for number, key in enumerate(dict.fromkeys([*_NULL_KEYS, *(e.key for e in entries)]))}
-    letters = np.frombuffer(bytearray("".join(numbers).encode("utf-32-le", "surrogatepass")), np.uint32)
-    spelling = kernel.Spelling(letters, np.cumsum([0, *map(len, numbers)]))
-    ref, hyp = (
-        _nodes(side, entries, [numbers[null if e.shown == NULL else e.key] for e in entries], rules, null_miss)
-        for side, null in zip(sides, _NULL_KEYS, strict=True)
-    )
+    keys, spellings = vocabulary.keys_by_token()
+    letters = np.frombuffer(bytearray("".join(spellings).encode("utf-32-le", "surrogatepass")), np.uint32)
+    spelling = kernel.Spelling(letters, np.cumsum([0, *map(len, spellings)]))
+    ref, hyp = (_nodes(side, vocabulary, keys, null_key, null_miss) for null_key, side in enumerate(sides))
     steps = kernel.best_steps(ref, hyp, bounds, spelling)
     lengths = np.diff(steps.bounds)
     reference = steps.reference + np.repeat(bounds[:-1, 0].astype(np.int32), lengths)
     hypothesis = steps.hypothesis + np.repeat(bounds[:-1, 1].astype(np.int32), lengths)
-    return Path(steps.edit, reference, hypothesis, steps.bounds, sides, entries)
+    return Path(steps.edit, reference, hypothesis, steps.bounds, sides, vocabulary.entries)

@@ -67,6 +67,20 @@ def _word(fields: list[str], path: StrPath | None, line: int) -> Word:
     return Word(intern(fields[0]), fields[1], start, duration, intern(fields[4]), confidence)
 
 
+def _ordinary_word(fields: list[str]) -> Word | None:
+    """`_word` in a third of the time, for a line with nothing odd about it."""
+    if not 5 <= len(fields) <= 6 or fields[4][0] == "<":
+        return None
+    try:
+        start, duration, confidence = float(fields[2]), float(fields[3]), float(fields[5]) if fields[5:] else None
+    except ValueError:
+        return None
+    in_range = 0 <= start <= LATEST_TIME and 0 <= duration <= LATEST_TIME and 0 <= (confidence or 0) <= 1
+    if not in_range or "_" in fields[2] or "_" in fields[3] or "_" in fields[-1]:  # float() reads 1_0 as 10
+        return None
+    return tuple.__new__(Word, (intern(fields[0]), fields[1], start, duration, intern(fields[4]), confidence, ()))
+
+
 def _marker(fields: list[str]) -> str | None:
     if len(fields) > 4 and fields[4][0] == "<" and fields[4].upper() in (BEGIN, NEXT, END):
         return fields[4].upper()
@@ -96,7 +110,10 @@ def numbered_words(text: str, path: StrPath | None = None) -> Iterator[tuple[int
     lines = rows(text)
     wordless, negative, any_word = [], [], False
     for line, fields in lines:
-        if len(fields) == 4 and _TIMES.fullmatch(" ".join(fields[2:])):
+        if word := _ordinary_word(fields):
+            any_word = True
+            yield line, word
+        elif len(fields) == 4 and _TIMES.fullmatch(" ".join(fields[2:])):
             wordless.append(line)
         elif (marker := _marker(fields)) is None:
             word, any_word = _word(fields, path, line), True
