@@ -12,7 +12,7 @@ from recipes.recordings.ledger import Ledger
 from recipes.registry import System
 from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
-from recipes.systems import load_system
+from recipes.systems import system_to_run
 from recipes.transcripts import Transcript, Utterance, choose_words, weights_of
 from recognizer.audio import recordings
 from recognizer.rescoring import KnowledgeSource
@@ -53,6 +53,7 @@ def transcribe_jobs(
     # 2. Recognise: chop at pauses, search with the bigram, adapt, search again, list the N best.
     for recording, channel, turn, pieces in recognise_turns(speech, system, workers, ledger):
         # 3. Rescore: the knowledge sources' weighted scores choose the words, and give them confidences.
+        ledger.lost += sum(piece.lost for piece in pieces)
         pieces = [piece.scored_by(sources) for piece in pieces]
         words = choose_words(recording, channel, pieces, weights, system)
         utterance = Utterance(recording, channel, turn.segment, turn.condition, words, pieces)
@@ -79,7 +80,7 @@ def transcribe(
     With `keep_going`, a recording that cannot be read is listed in the transcript's `failures` and the others finish.
     With `keep_lists`, each utterance keeps its word graphs and N-best lists.
     """
-    system = load_system(system, settings)
+    system = system_to_run(system, settings)
     files = recordings([audio] if isinstance(audio, str | PathLike) else audio)
     jobs = plan_jobs(files, None if pem is None else read_pem(pem), None if uem is None else read_uem(uem), pem, uem)
     with workers or Workers() as pool:

@@ -31,6 +31,7 @@ class Hypotheses(NamedTuple):
     words: Sequence[TimedWord] = ()
     graph: WordGraph | None = None  # that the lists came from
     graph_words: Sequence[str] = ()  # which the graph numbers
+    lost: float = 0.0  # seconds at its end that no path of the search reached
 
     def shifted(self, seconds: float) -> "Hypotheses":
         lists = [listed.shifted(seconds) for listed in self.lists]
@@ -58,6 +59,7 @@ class Transcript:
     seconds: float = 0.0  # of audio in them
     utterances: list[Utterance] = field(default_factory=list, repr=False)
     failures: dict[str, Exception] = field(default_factory=dict)  # by recording
+    lost: float = 0.0  # seconds of speech that the search never reached, as its beams were too narrow
 
     def by_recording(self) -> dict[str, "Transcript"]:
         """The transcript of each recording that did not fail."""

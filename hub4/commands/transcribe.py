@@ -36,10 +36,10 @@ def main(
     from recipes.outputs.destinations import check_outputs, check_suffix
     from recipes.outputs.transcripts import FORMATS, write_transcript
     from recipes.pipeline import transcribe
-    from recipes.systems import load_system
+    from recipes.systems import system_to_run
     from scoring.formats.ctm import format_ctm
 
-    chosen = load_system(system, settings or ())
+    chosen = system_to_run(system, settings or ())
     if out:
         check_suffix(out, FORMATS)
     check_outputs([out, nbest], [*audio, pem, uem], [graphs])

@@ -30,7 +30,7 @@ def null_grammar(words: Iterable[str]) -> NgramModel:
 
 def word_pair_grammar(texts: Texts) -> NgramModel:
     """A word can be followed only by those that follow it in the texts, each of them equally likely."""
-    seen = train(texts, Training(order=2))
+    seen = train(texts, Training(order=2, quiet=True))
     unigrams, pairs = to_tables(seen)
     followers = np.diff(seen.trie.first_child[: len(seen.words) + 1])
     uniform = np.where(np.array(seen.words) == START, 0, 1 / (len(seen.words) - 1))

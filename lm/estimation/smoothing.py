@@ -29,23 +29,27 @@ class Smoothing(StrEnum):
     KATZ = "katz"
 
 
+# The discounts of counts from 1 up, where the text gives no estimate. Kneser-Ney's are those that KenLM takes.
+FIXED_DISCOUNTS = {Smoothing.KNESER_NEY: (0.5, 1, 1.5), Smoothing.KATZ: (0.5,) * KATZ_TRUSTED + (0,)}
+
+
 def kneser_ney_discounts(n: np.ndarray) -> np.ndarray:
-    """D(0) to D(3), from the number n[c] of n-grams with count c. Too little text gets 0.5, 1 and 1.5, as in KenLM."""
+    """D(0) to D(3), from the number n[c] of n-grams with count c. They are NaN if the text gives no estimate."""
     c = np.arange(1, 4)
     if n[c].all():
         discounts = c - (c + 1) * n[1] / (n[1] + 2 * n[2]) * n[c + 1] / n[c]
         if (discounts > 0).all():
             return np.append(0, discounts)
-    return np.array([0, 0.5, 1, 1.5])
+    return np.append(0, np.full(len(c), np.nan))
 
 
 def katz_discounts(n: np.ndarray) -> np.ndarray:
-    """D(0) to D(6), by Good-Turing. A count whose estimate is not between 0 and itself loses 0.5."""
+    """D(0) to D(6), by Good-Turing: NaN for a count whose estimate is not between 0 and itself."""
     c = np.arange(1, KATZ_TRUSTED + 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         trusted = (KATZ_TRUSTED + 1) * n[KATZ_TRUSTED + 1] / n[1]
         ratio = ((c + 1) * n[c + 1] / (c * n[c]) - trusted) / (1 - trusted)
-    return np.concatenate([[0], np.where((ratio > 0) & (ratio < 1), c * (1 - ratio), 0.5), [0]])
+    return np.concatenate([[0], np.where((ratio > 0) & (ratio < 1), c * (1 - ratio), np.nan), [0]])
 
 
 @kernel
@@ -81,9 +85,9 @@ class Smoother:
 
     def __init__(self, method: Smoothing, counts_of_counts: np.ndarray) -> None:
         self._interpolated = method == Smoothing.KNESER_NEY
-        self._discounts = [
-            kneser_ney_discounts(n) if self._interpolated else katz_discounts(n) for n in counts_of_counts
-        ]
+        estimated = np.array([*map(kneser_ney_discounts if self._interpolated else katz_discounts, counts_of_counts)])
+        self._discounts = np.where(np.isnan(estimated), [0, *FIXED_DISCOUNTS[method]], estimated)
+        self.fixed_orders = [order for order, row in enumerate(estimated, 1) if np.isnan(row).any()]
         self._balancer: Balancer | None = None
 
     def unigrams(self, counts: Counts, words: int) -> np.ndarray:

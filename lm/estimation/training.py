@@ -4,6 +4,7 @@ The text and its counts stay in scratch files. Memory holds the words, one bucke
 orders below the highest, in which each order looks up the one beneath it.
 """
 
+import logging
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -47,6 +48,7 @@ class Training:
     cutoffs: Sequence[float] = ()  # bigrams, trigrams... seen this often or less are left out; the last one repeats
     vocabulary: Collection[str] | None = None  # any other word becomes <unk>; by default, every word of the text
     memory: int | None = None  # bytes
+    quiet: bool = False  # no warning where the text gives no estimate of the discounts
 
     def __post_init__(self) -> None:
         if not 1 <= self.order <= HIGHEST_ORDER:
@@ -194,6 +196,10 @@ def _estimate_orders(counted: Counted, settings: Training, highest: int) -> tupl
     settings.check_memory(size, f"holding {nodes:,} n-grams", "; raise it, or set cut-offs or a lower order")
 
     smoother = Smoother(settings.smoothing, counted.counts_of_counts)
+    if smoother.fixed_orders and not settings.quiet:
+        orders = " and ".join(f"{order}-grams" for order in smoother.fixed_orders)
+        advice = "discounts cannot be estimated for this text's %s, so fixed ones are used; is it small, or repetitive?"
+        logging.getLogger("hub4").warning(advice, orders)
     unigrams = Counts(*map(np.concatenate, zip(*counted.spools[0].drain(), strict=True)))
     builder = TrieBuilder(smoother.unigrams(unigrams, len(counted.words)), 0, nodes)
     for order in range(2, highest + 1):

@@ -12,6 +12,7 @@ from recipes.settings.paths import check_reach, located
 from recipes.settings.sections import Section
 from recipes.settings.toml import NONE, toml_value
 from recipes.systems import DEFAULT, built_in, combine_system, system_layer
+from recipes.systems.idle import check_changes, values_before, values_of
 from recognizer.conditions import Condition
 from scoring.files import InputError, StrPath
 
@@ -75,7 +76,17 @@ def evaluations(layers: list[Layer]) -> dict[str, Evaluation]:
                 variants[name] = [Layer(override_layer({key: value}).values, file)]
     if len(variants) - 1 > _MOST_VARIANTS:
         raise InputError(f"{len(variants) - 1} variants are more than the limit of {_MOST_VARIANTS}", layers[0].file)
-    return {name: _evaluation([*plain, *changes]) for name, changes in variants.items()}
+    combined = {name: _evaluation([*plain, *changes]) for name, changes in variants.items()}
+    baseline, system = combined[BASELINE], system_layer(combined[BASELINE].system)
+    check_changes(_users(plain), values_before(baseline, system), list(combined.values()))
+    for name, changes in variants.items():
+        check_changes(_users(changes), values_of(baseline), [combined[name]])
+    return combined
+
+
+def _users(layers: list[Layer]) -> list[Layer]:
+    """A built-in recipe runs on any system, and the table marks a variant that changed nothing."""
+    return [layer for layer in layers if not (layer.file and layer.file.parent == LIBRARY)]
 
 
 def with_system_located(layers: list[Layer]) -> list[Layer]:

@@ -21,12 +21,19 @@ class Recogniser(Section, ABC):
     """Its fields are its own settings."""
 
     defaults: ClassVar[Mapping[str, Any]] = {}  # for the shared settings, such as {"search.beam": 7.0}
+    # Which of `models`, `search`, `adaptation` and `rescoring` it reads: whole sections, or keys such as "search.beam".
+    # A change to any other is refused.
+    reads: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
     def recognise(
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
     ) -> Iterable[Recognised | Exception]:
         """One result for each recording, in order: an error if its audio cannot be read."""
+
+    def idle_settings(self, system: SharedSettings) -> Mapping[str, Sequence[str]]:
+        """The keys that it reads, but that the system's other settings switch off, under each cause."""
+        return {}
 
     def resolved(self, device: str) -> Self:
         """With every choice that it would make on this machine written out, for a run's record or a frozen system."""
@@ -35,6 +42,10 @@ class Recogniser(Section, ABC):
     def files_to_freeze(self) -> dict[str, Path]:
         """The settings that would make any downloaded files the system's own."""
         return {}
+
+    def caveats(self, device: str) -> list[str]:
+        """Why a frozen system's words cannot be promised on this machine, such as a program that it does not hold."""
+        return []
 
     def check_origins(self, files: Mapping[str, Path]) -> None:
         """Refuse what only the user may ask for. `files` has each of its settings that a TOML file gave."""

@@ -9,6 +9,7 @@ from recipes.registry import System
 from recipes.settings.layers import Layer, Overrides, combine, leaves, override_layer, read_layer
 from recipes.settings.paths import located
 from recipes.settings.toml import NONE
+from recipes.systems.idle import check_changes, values_before
 from recipes.systems.migration import migrated
 from recipes.systems.seal import check_seal
 from recognizer.confinement import check_inside
@@ -47,6 +48,18 @@ def load_system(system: StrPath | System = DEFAULT, settings: Overrides = ()) ->
     """A built-in system by name, or a folder, with `settings` changed."""
     kind = type(system) if isinstance(system, System) else System
     return combine_system(kind, [system_layer(system), override_layer(settings)])
+
+
+def system_to_run(system: StrPath | System, settings: Overrides) -> System:
+    """`load_system` for recognition, where each change has to be able to act."""
+    kind = type(system) if isinstance(system, System) else System
+    return checked_system(kind, [system_layer(system), override_layer(settings)])
+
+
+def checked_system(kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
+    system = combine_system(kind, layers)
+    check_changes(layers[1:], values_before(system, layers[0]), [system])
+    return system
 
 
 def combine_system(kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:

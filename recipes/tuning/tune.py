@@ -16,13 +16,13 @@ from recipes.pipeline import NO_PLUGINS, Plugins
 from recipes.registry import System
 from recipes.settings.layers import Layer, Overrides, override_layer
 from recipes.settings.sections import Confidence, Weights
-from recipes.systems import combine_system, system_layer
+from recipes.systems import checked_system, system_layer
 from recipes.systems.saving import check_destination, save_system
 from recipes.transcripts import Utterance, choose_words, lists_of, weights_of, words_and_cues
-from recipes.tuning.errors import graph_oracle, list_oracle, mark_lists
-from recipes.tuning.fitting import fit_confidence, fit_weights
+from recipes.tuning.errors import marked_lists, oracle_words
 from recognizer.corpus import Corpus
 from recognizer.rescoring import CUES
+from recognizer.rescoring.fitting import fit_confidence, fit_weights
 from scoring.files import InputError, StrPath
 from scoring.formats.ctm import Word
 from scoring.results import confidences
@@ -33,7 +33,9 @@ class Tuned:
     """The results are on the corpus that was tuned on, so the gain will be smaller on another."""
 
     system: System
-    results: dict[str, scoring.Result]  # first pass, before, after, N-best oracle, graph oracle
+    results: dict[
+        str, scoring.Result
+    ]  # first pass, before, after, N-best oracle, and graph oracle if there were graphs
 
 
 def tune(
@@ -49,7 +51,7 @@ def tune(
     """`settings` are those of a recipe. With `nbest`, the lists are read from that file and nothing is decoded."""
     check_destination(out)
     layers = [system_layer(system), Layer({"corpus": Path(corpus)}), override_layer(settings)]
-    before = combine_system(Evaluation, layers)
+    before = checked_system(Evaluation, layers)
     if before.rescoring.method == "none":
         raise InputError('there are no weights to tune with rescoring.method = "none"')
     reference, *_ = rehearse(before)
@@ -58,8 +60,8 @@ def tune(
         utterances = evaluate(before, pool, plugins=plugins, keep_lists=True).transcript.utterances
     else:
         utterances = read_lists(nbest, plugins.sources)
-    lists = [one for utterance in utterances for one in lists_of(utterance.pieces)]
-    if not any(one.tokens for one in lists):
+    lists = [listed for utterance in utterances for listed in lists_of(utterance.pieces)]
+    if not any(listed.tokens for listed in lists):
         raise InputError("no words were heard, so there is nothing to tune on", nbest or corpus)
 
     def scored(name: str, words: Iterable[Word], how: Evaluation = before) -> scoring.Result:
@@ -69,24 +71,25 @@ def tune(
         for turn in utterances:
             yield from choose_words(turn.recording, turn.channel, turn.pieces, weights, how)
 
-    own = set(lists[0].scores) - set(weights_of(before))
-    start = weights_of(before, own)
-    unused = dict.fromkeys([*own, *before.rescoring.weights.others], 0.0)
+    plugged_in = set(lists[0].scores) - set(weights_of(before))
+    start = weights_of(before, plugged_in)
+    unused = dict.fromkeys([*plugged_in, *before.rescoring.weights.others], 0.0)
     first_weights = weights_of(_with(before, method="none")) | unused
     needed = {name for name in start if start[name] or first_weights.get(name)}
-    if lacking := sorted({name for one in lists for name in needed - set(one.scores)}):
+    if lacking := sorted({name for listed in lists for name in needed - set(listed.scores)}):
         raise InputError(f"the lists have no scores for {', '.join(lacking)}", nbest)
     first = list(heard(before, first_weights))
-    marked = mark_lists(utterances, scored("", first, before.model_copy(update={"glm": "none"})), before)
+    marked = marked_lists(utterances, scored("", first, before.model_copy(update={"glm": "none"})), before)
     results = {"first pass": scored("first pass", first), "before": scored("before", heard(before, start))}
-    weights = fit_weights([one for own_lists in marked for one in own_lists], start)
+    weights = fit_weights(marked, start)
     if scored("", heard(before, weights)).total.errors > results["before"].total.errors:
         weights = start
     after = _with(before, weights=_as_settings(weights))
     after = _with(after, confidence=_calibrated(utterances, weights, after, reference))
     results["after"] = scored("after", heard(after, weights))
-    for name, oracle in (("N-best oracle", list_oracle), ("graph oracle", graph_oracle)):
-        results[name] = scored(name, (w for pair in zip(utterances, marked, strict=True) for w in oracle(*pair, after)))
+    results["N-best oracle"] = scored("N-best oracle", oracle_words(utterances, marked, after, from_graphs=False))
+    if any(piece.graph is not None for utterance in utterances for piece in utterance.pieces):
+        results["graph oracle"] = scored("graph oracle", oracle_words(utterances, marked, after, from_graphs=True))
     save_system(out, after)
     return Tuned(System(**{name: getattr(after, name) for name in System.model_fields}), results)
 
@@ -105,10 +108,11 @@ def _as_settings(weights: Mapping[str, float]) -> Weights:
 def _calibrated(
     utterances: Sequence[Utterance], weights: Mapping[str, float], settings: Evaluation, corpus: Corpus
 ) -> Confidence:
-    found = [words_and_cues(u.recording, u.channel, lists_of(u.pieces), weights, settings) for u in utterances]
-    cues = np.concatenate([own for _, own in found])
+    winners = [words_and_cues(u.recording, u.channel, lists_of(u.pieces), weights, settings) for u in utterances]
+    cues = np.concatenate([turn_cues for _, turn_cues in winners])
     # Each word carries its number through scoring in place of a confidence.
-    words = [word._replace(confidence=n / len(cues)) for n, word in enumerate(word for own, _ in found for word in own)]
+    words = [word for turn_words, _ in winners for word in turn_words]
+    words = [word._replace(confidence=number / len(cues)) for number, word in enumerate(words)]
     fates = confidences(score_words(settings, corpus, words).turns)
     numbers = np.array([round((share or 0) * len(cues)) for share, _ in fates], int)
     start = np.array([getattr(settings.rescoring.confidence, cue) for cue in CUES])

@@ -85,7 +85,7 @@ def learn(lexicon: Lexicon, phones: int) -> NgramModel:
     with tempfile.TemporaryDirectory() as folder:
         text = Path(folder, "graphones.txt")
         text.write_text("\n".join(lines) + "\n")
-        return lm.train(lm.Source(text, as_is=True), lm.Training(order=_ORDER))
+        return lm.train(lm.Source(text, as_is=True), lm.Training(order=_ORDER, quiet=True))
 
 
 def _co_occurrences(

@@ -9,7 +9,7 @@ import pytest
 
 import lm
 from lm.estimation import training
-from lm.estimation.smoothing import katz_discounts
+from lm.estimation.smoothing import Smoother, katz_discounts
 from lm.ngrams import END, START, UNKNOWN
 from scoring.files import InputError
 
@@ -179,3 +179,15 @@ def test_a_model_past_the_memory_cap_is_refused_with_what_it_needs(write, babble
     monkeypatch.setattr(training, "_NODE_BYTES", 1 << 20)
     with pytest.raises(InputError, match=r"n-grams needs at least \d+M of memory, and the cap is 300M"):
         lm.train(write(babble(0)), lm.Training(memory=300 << 20))
+
+
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "katz"])
+def test_fixed_discounts_are_not_taken_in_silence(smoothing, tmp_path, caplog):
+    (tmp_path / "text.txt").write_text("the same line again\n" * 50)
+    lm.train(tmp_path / "text.txt", lm.Training(order=2, smoothing=smoothing))
+    assert "discounts cannot be estimated for this text's 1-grams and 2-grams" in caplog.text
+
+
+def test_only_an_order_without_an_estimate_takes_fixed_discounts():
+    counts_of_counts = np.array([[0, 1000, 300, 150, 90, 60, 40], [0, 1000, 0, 0, 0, 0, 0]])
+    assert Smoother("kneser-ney", counts_of_counts).fixed_orders == [2]

@@ -146,3 +146,13 @@ def test_the_manuals_plug_in_runs(small_recipe, tmp_path, monkeypatch):
     assert "#" in "".join(plain) and "police" not in plain
     assert sum(word in names["WANTED"] for word in boosted) >= sum(word in names["WANTED"] for word in plain) > 0
     assert names["done"].outcomes["boosted"].times["last pass"].cached > 0
+
+
+def test_the_table_marks_the_baselines_own_words_and_a_search_that_lost_its_way(ablation, small_recipe, tmp_path):
+    variants = {"sure": {"rescoring.confidence.bias": 3}, "narrow": {"search.beam": 12}}
+    workers = Workers(1, cache=ablation.folder / "cache")
+    done = ablate(small_recipe, None, tmp_path, {"variants": variants}, workers=workers, report=False)
+    baseline, sure, narrow = json.loads((tmp_path / "ablation.json").read_text())["variants"]
+    assert [row["same_words"] for row in (baseline, sure, narrow)] == [False, True, False]
+    assert baseline["lost_seconds"] == sure["lost_seconds"] == 0 < narrow["lost_seconds"]
+    assert re.search(r"^sure .* same words as the baseline\n.*\nnarrow .* lost its way", done.summary, re.MULTILINE)

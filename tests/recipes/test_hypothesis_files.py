@@ -26,6 +26,7 @@ def test_written_lists_read_back_and_can_be_tuned_on(small_corpus, small_system,
         assert [one.tokens for one in lists_of(then.pieces)] == [one.tokens for one in lists_of(now.pieces)]
     tuned = tune(small_corpus, tmp_path / "tuned", small_system, nbest=tmp_path / "lists.jsonl")
     assert tuned.results["after"].total.correct >= 0.8 * len(heard.words) > 0
+    assert list(tuned.results)[-1] == "N-best oracle"  # a file of lists has no graphs
 
 
 @pytest.mark.parametrize(

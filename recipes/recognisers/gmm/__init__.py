@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from recipes.engine.workers import Workers
+from recipes.models.acoustic import acoustic_model
 from recipes.recognisers.gmm import passes
 from recipes.recognisers.gmm.analysis import analyse
 from recipes.recognisers.protocol import Recognised, Recogniser, by_turn
@@ -11,7 +12,9 @@ from recipes.settings.shared import SharedSettings
 
 
 class Gmm(Recogniser):
-    """It has no settings beside the shared `models`, `search`, `adaptation` and `rescoring`."""
+    """It has no settings beside the shared ones."""
+
+    reads = ("models", "search", "adaptation", "rescoring")
 
     def recognise(
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
@@ -22,3 +25,21 @@ class Gmm(Recogniser):
         graphs = passes.last_pass(pieces, adapted, system, workers)
         hypotheses = passes.list_hypotheses(pieces, graphs, system, workers)
         return by_turn(recordings, durations, zip((piece.place for piece in pieces), hypotheses, strict=True))
+
+    def idle_settings(self, system: SharedSettings) -> dict[str, list[str]]:
+        models, adaptation, idle = system.models, system.adaptation, {}
+        if not models.sets:
+            idle["there are no models.sets"] = ["adaptation.sex"]
+        if not (models.sets or models.telephone):
+            idle["there are no models.sets, and no models.telephone"] = ["adaptation.conditions"]
+        if not adaptation.conditions:
+            idle["adaptation.conditions is false"] = ["models.telephone"]
+        if not system.search.hesitations:
+            idle["there are no search.hesitations"] = ["search.hesitation"]
+        if not adaptation.classes:
+            idle["there are no adaptation.classes"] = ["adaptation.variance_prior"]
+        transforms_nothing = adaptation.mllr and not (adaptation.classes or adaptation.fmllr)
+        if transforms_nothing and acoustic_model(models.acoustic).normalised is None:
+            cause = "MLLR needs adaptation.classes or adaptation.fmllr, as this model is not speaker-adaptive"
+            idle[cause] = [f"adaptation.{name}" for name in adaptation.model_dump(exclude={"conditions", "sex"})]
+        return idle

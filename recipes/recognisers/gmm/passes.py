@@ -22,6 +22,7 @@ _FIRST_GRAPH_BEAM = 5.0  # of a pass that only needs posteriors
 _EXPANSION_BEAM = 10.0  # when the rescoring model is put on the whole graph
 # The HMMs within a beam grow about as its fourth power, so a narrower pass caps them likewise.
 _ACTIVE_GROWTH, _FEWEST_ACTIVE = 4, 10
+_LONGEST_WORD = 1.0  # seconds
 
 
 def choose_model_sets(pieces: Sequence[Piece], system: SharedSettings, workers: Workers) -> list[ModelSet]:
@@ -101,9 +102,17 @@ def list_hypotheses(
         tasks.append(Listing(graph, piece.start, piece.sources.language_model, lister, cross_word))
     words = {model: language_model(model).words for model in {task.first_pass for task in tasks}}
     return [
-        Hypotheses(task.start, lists, graph=task.graph, graph_words=words[task.first_pass])
-        for task, lists in zip(tasks, workers.run("rescore", tasks), strict=True)
+        Hypotheses(
+            task.start, lists, graph=task.graph, graph_words=words[task.first_pass], lost=_lost(piece, task.graph)
+        )
+        for piece, task, lists in zip(pieces, tasks, workers.run("rescore", tasks), strict=True)
     ]
+
+
+def _lost(piece: Piece, graph: WordGraph) -> float:
+    """The seconds after the last word end that survived the pruning, if they are more than a word that was cut off."""
+    seconds = (len(piece.features) - int(graph.time[-1])) / FRAME_RATE
+    return seconds if seconds > _LONGEST_WORD else 0.0
 
 
 def _pruning(search: Search, share: float) -> Pruning:

@@ -33,6 +33,13 @@ class Neural(Pretrained):
         "rescoring.weights": {"rescoring": 0.2, "fillers": 0.0, "words": 0.8},
         "rescoring.confidence": {"bias": 0.38, "graph": 0.18, "list": 0.76, "duration": -0.18, "fit": 0.61},
     }
+    reads = (
+        *(f"models.{name}" for name in ("words", "first_pass", "spontaneous", "rescoring")),
+        *(f"models.mixed_{name}" for name in ("in", "share", "into", "earlier")),
+        *(f"search.{name}" for name in ("beam", "most_active", "graph_beam", "lm_weight", "word_penalty")),
+        *(f"adaptation.{name}" for name in ("mllr", "pool", "shortest")),
+        "rescoring",
+    )
 
     model: str = Field("nvidia/parakeet-ctc-0.6b", description="a CTC model's name on Hugging Face")
     skip_pauses: bool = Field(True, description="leave the middles of quiet pauses out of a Parakeet's blocks")
@@ -43,6 +50,12 @@ class Neural(Pretrained):
     trail: float = Field(0.2, ge=0, le=1, description="seconds from its last token to its end, before a pause")
     transforms: Path | None = Field(None, description="of the hidden states, from hub4 adapt")
     prior: float = Field(0.1, gt=0, description="trust in the hidden states as they were, when adapting")
+
+    def idle_settings(self, system: SharedSettings) -> dict[str, list[str]]:
+        idle = (
+            {} if system.models.words else {"there are no models.words": ["neural.listed_bonus", "neural.listed_beam"]}
+        )
+        return idle if system.adaptation.mllr else idle | {"adaptation.mllr is false": ["neural.prior"]}
 
     def recognise(
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from recipes.tuning.errors import Marked
+from recognizer.rescoring.oracle import Marked
 
 _SOFTNESS = 0.4  # of the choice among hypotheses, in language-model weights
 _CAUTION = 0.5  # errors charged for the square of a weight's move, in language-model weights
@@ -14,10 +14,11 @@ _CAUTION = 0.5  # errors charged for the square of a weight's move, in language-
 
 def fit_weights(marked: Sequence[Marked], weights: Mapping[str, float]) -> dict[str, float]:
     """Powell's method on the expected errors, which unlike the count itself are smooth. The acoustics stay at 1."""
-    names = [name for name in weights if name != "acoustic" and all(name in one.listed.scores for one in marked)]
-    acoustic = np.concatenate([one.listed.scores["acoustic"] for one in marked])
-    scores = np.stack([np.concatenate([one.listed.scores[name] for one in marked]) for name in names], 1)
-    errors, sizes = np.concatenate([one.errors for one in marked]), np.array([len(one.errors) for one in marked])
+    lists, _, errors_by_list = zip(*marked, strict=True)
+    names = [name for name in weights if name != "acoustic" and all(name in listed.scores for listed in lists)]
+    acoustic = np.concatenate([listed.scores["acoustic"] for listed in lists])
+    scores = np.stack([np.concatenate([listed.scores[name] for listed in lists]) for name in names], 1)
+    errors, sizes = np.concatenate(errors_by_list), np.array([len(listed.hypotheses) for listed in lists])
     firsts, start = np.cumsum(sizes) - sizes, np.array([weights[name] for name in names], float)
     language = np.isin(names, ["first_pass", "rescoring"])
 
@@ -28,8 +29,8 @@ def fit_weights(marked: Sequence[Marked], weights: Mapping[str, float]) -> dict[
         expected = (np.add.reduceat(shares * errors, firsts) / np.add.reduceat(shares, firsts)).sum()
         return expected + _CAUTION * np.square((values - start) / max(start[language].sum(), 1)).sum()
 
-    found = minimize(expected_errors, start, method="Powell", options={"xtol": 0.01, "ftol": 1e-5}).x
-    return dict(weights) | dict(zip(names, np.round(found, 2).tolist(), strict=True))
+    fitted = minimize(expected_errors, start, method="Powell", options={"xtol": 0.01, "ftol": 1e-5}).x
+    return dict(weights) | dict(zip(names, np.round(fitted, 2).tolist(), strict=True))
 
 
 def fit_confidence(cues: np.ndarray, right: np.ndarray, start: np.ndarray) -> np.ndarray:

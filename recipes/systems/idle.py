@@ -1,0 +1,65 @@
+"""Settings that cannot act. A change to one is refused, or an experiment would report that it makes no difference."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from recipes.recognisers.protocol import Recogniser
+from recipes.registry import System
+from recipes.settings.layers import Layer, leaves, override_layer
+from recipes.settings.toml import Key, line_of
+from scoring.files import InputError
+
+_FOR_RECOGNISERS = ("models", "search", "adaptation", "rescoring")
+
+
+def check_changes(layers: Iterable[Layer], before: Mapping[Key, Any], systems: Sequence[System]) -> None:
+    """Refuse a change that no system's recogniser reads, and changes that are all switched off in all the systems."""
+    after = values_of(systems[0])
+    given = {key: (value, file) for values, file in layers for key, value in leaves(values)}
+    changed = [key for key in given if key[0] in System.model_fields and after.get(key) != before.get(key)]
+    unread = [key for key in changed if not any(_is_read(key, system) for system in systems)]
+    if not unread and not (changed and all(_switched_off(key, system) for key in changed for system in systems)):
+        return
+    key = (unread or changed)[0]
+    cause = f"the recogniser {systems[0].recogniser} does not read it" if unread else _switched_off(key, systems[0])
+    value, file = given[key]
+    raise InputError(f"{'.'.join(key)} cannot act: {cause}", file, line_of(key, value, file))
+
+
+def values_of(system: System) -> dict[Key, Any]:
+    return dict(leaves(system.model_dump(mode="json")))
+
+
+def values_before(system: System, layer: Layer) -> dict[Key, Any]:
+    """What the settings would be with the system's own layer alone. That layer may not be valid by itself."""
+    defaults = override_layer(system.recogniser_in_use.defaults).values
+    return values_of(System()) | dict(leaves(defaults)) | dict(leaves(layer.values))
+
+
+def _is_read(key: Key, system: System) -> bool:
+    if key[0] not in (*_FOR_RECOGNISERS, *system.registered(Recogniser)):
+        return True
+    return any(_is_under(key, name) for name in (system.recogniser, *system.recogniser_in_use.reads))
+
+
+def _is_under(key: Key, name: str) -> bool:
+    return f"{'.'.join(key)}.".startswith(f"{name}.")
+
+
+def _switched_off(key: Key, system: System) -> str | None:
+    """Why this setting does nothing in this system."""
+    models, idle = system.models, dict[str, Sequence[str]]()
+    if not system.segment and not key[-1].endswith("_piece"):  # the chopper's are in the segmenter's section
+        idle["segment is false"] = ["segmenter", "segment_with"]
+    if not models.mixed_in:
+        idle["there is no models.mixed_in"] = ["models.mixed_share", "models.mixed_into"]
+    if not models.cross_word:
+        idle["there is no models.cross_word"] = ["rescoring.weights.cross_word"]
+    if not system.adaptation.mllr:
+        fitting = set(type(system.adaptation).model_fields) - {"conditions", "sex", "mllr"}
+        idle["adaptation.mllr is false"] = [f"adaptation.{name}" for name in fitting]
+    if system.rescoring.method == "none":
+        weights = [f"rescoring.weights.{name}" for name in system.rescoring.weights.model_dump(exclude={"others"})]
+        idle['rescoring.method is "none"'] = ["models.rescoring", "models.cross_word", *weights]
+    causes = [*idle.items(), *system.recogniser_in_use.idle_settings(system).items()]
+    return next((cause for cause, names in causes if any(_is_under(key, name) for name in names)), None)
