@@ -45,6 +45,13 @@ def text_column(names: Collection[str], is_hypothesis: bool = False) -> str | No
     return _column(names, _HYPOTHESES + _TEXTS + _REFERENCES if is_hypothesis else _REFERENCES + _TEXTS + _HYPOTHESES)
 
 
+def is_header(names: Collection[str]) -> bool:
+    """Whether these name the words and one thing more, as no row of data would."""
+    others = _FILES + _IDS + _STARTS + _SPEAKERS
+    both_sides = text_column(names) != text_column(names, is_hypothesis=True)
+    return bool(text_column(names) and (_column(names, others) or both_sides))
+
+
 def _cells(rows: Sequence[Row], column: str | None, path: StrPath | None) -> list[str]:
     """A column as text, empty where a row lacks it."""
 
@@ -63,7 +70,7 @@ def _times(rows: Sequence[Row], column: str | None, path: StrPath | None) -> lis
     def in_seconds(cell: str, line: int | None) -> float:
         if ":" in cell and (clock := _CLOCK.fullmatch(cell)):
             return clock_seconds(*clock.groups())
-        return seconds(cell.replace(",", "."), "time", path, line or 1)
+        return seconds(cell.replace(",", "."), "time", path, line)
 
     cells = _cells(rows, column, path)
     return [in_seconds(cell, row.line) if cell else None for cell, row in zip(cells, rows, strict=True)]

@@ -39,7 +39,7 @@ def wrong_layout(layout: str, fields: list[str], path: StrPath | None, line: int
     return InputError(f"expected `{layout}`, found {len(fields)} field{'s' * (len(fields) != 1)}", path, line)
 
 
-def number(field: str, what: str, path: StrPath | None, line: int) -> float:
+def number(field: str, what: str, path: StrPath | None, line: int | None) -> float:
     """A finite decimal number."""
     try:
         value = float(field)
@@ -51,7 +51,7 @@ def number(field: str, what: str, path: StrPath | None, line: int) -> float:
     return value
 
 
-def seconds(field: str, what: str, path: StrPath | None, line: int) -> float:
+def seconds(field: str, what: str, path: StrPath | None, line: int | None) -> float:
     """A time or a duration."""
     value = number(field, what, path, line)
     if value < 0:

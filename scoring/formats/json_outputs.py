@@ -89,7 +89,7 @@ def _ours(recording: dict[str, Any], path: StrPath | None) -> Iterator[Passage]:
     for segment in recording["segments"]:
         words = []
         for word in segment["words"]:
-            start, end = (seconds(str(word[key]), f"{key} time", path, 1) for key in ("start", "end"))
+            start, end = (seconds(str(word[key]), f"{key} time", path, None) for key in ("start", "end"))
             duration = round(end - start, 6)
             words.append(Word(name, channel, start, duration, word["word"].strip(), _confidence(word, path)))
         if words:
@@ -99,7 +99,7 @@ def _ours(recording: dict[str, Any], path: StrPath | None) -> Iterator[Passage]:
 
 def _confidence(word: dict[str, Any], path: StrPath | None) -> float | None:
     value = next((word[key] for key in ("confidence", "probability", "score") if word.get(key) is not None), None)
-    return None if value is None else number(str(value), "confidence", path, 1)
+    return None if value is None else number(str(value), "confidence", path, None)
 
 
 def _whispers(document: dict[str, Any], path: StrPath | None) -> list[Passage]:

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scoring.files import LONGEST_LINE, InputError, StrPath
-from scoring.formats.columns import Row, passages_of, text_column
+from scoring.formats.columns import Row, is_header, passages_of, text_column
 from scoring.formats.passages import Passage
 from scoring.formats.spreadsheets import unquoted_cell
 
 _TITLE_ROWS = 10  # that may stand above the header
-_BARE_HEADER = re.compile(r'[\w"]*+(?:[,;|][\w"]*+|\t[\w" ]*+)+')
+_CELL_OF_LINES = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
 _WHISPER_HEADERS = (["start", "end", "text"], ["start", "end", "speaker", "text"])
 
 
@@ -35,20 +35,23 @@ def _headers(text: str) -> Iterator[_Header]:
 
 
 def looks_like_table(text: str) -> bool:
-    """Whether the first line is a header, and not a sentence such as `Well, text, I said`."""
-    first = text.lstrip().partition("\n")[0].rstrip()
-    return bool(_BARE_HEADER.fullmatch(first) and next(_headers(first), None))
+    return any(is_header(header.names) for header in _headers(text))
+
+
+def _on_one_line(cell: re.Match[str]) -> str:
+    return cell[0].replace("\n", " ")
 
 
 def _rows(text: str, header: _Header, path: StrPath | None) -> Iterator[tuple[int, list[str]]]:
-    lines = text.split("\n")[header.line :]
+    body = "".join(text.split("\n", header.line)[header.line :])
     if header.separator in "\t|":  # Whisper and Common Voice write quotation marks in a TSV as they come
-        for number, line in enumerate(lines, header.line + 1):
+        unbroken = _CELL_OF_LINES.sub(_on_one_line, body) if header.separator == "\t" and '"' in body else body
+        for number, line in enumerate(unbroken.split("\n"), header.line + 1):
             cells = line.split(header.separator)
             yield number, list(map(unquoted_cell, cells)) if '"' in line else cells
         return
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=header.separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(io.StringIO(body), delimiter=header.separator, skipinitialspace=True, strict=True)
     number = header.line + 1
     try:
         for cells in reader:
@@ -61,7 +64,8 @@ def _rows(text: str, header: _Header, path: StrPath | None) -> Iterator[tuple[in
 def parse_table(text: str, path: StrPath | None = None, is_hypothesis: bool = False) -> list[Passage]:
     if not text.strip():
         return []
-    if (header := next(_headers(text), None)) is None:
+    headers = sorted(_headers(text), key=lambda header: not is_header(header.names))
+    if (header := next(iter(headers), None)) is None:
         raise InputError("a table needs a header that names its columns, such as `id,text`", path, 1)
     names, rows = header.names, []
     width = max(number for number, name in enumerate(names, 1) if name)

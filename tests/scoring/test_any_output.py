@@ -25,6 +25,7 @@ SEGMENTS = [{"id": 0, "start": 0.0, "end": 4.0, "text": f" {ONE}"}, {"id": 1, "s
 PIECES = [{"word": word, "start": 1, "end": 4} for word in (" Good", " evening.", " The", " FBI", " paid", " $", "5")]
 SRT = f"1\n00:00:00,000 --> 00:00:04,000\n<i>{ONE}</i>\n\n2\n00:00:04,000 --> 00:00:12,000\n{TWO} (door slams)\n"
 QUOTED = f"{ONE} {TWO}".replace('"', '""')
+WRAPPED = QUOTED.replace(" paid", "\npaid")
 OUTPUTS = {
     "show.srt": SRT,
     "show.en.vtt": f"WEBVTT\n\n00:00.000 --> 00:04.000\n{ONE}\n\n00:04.000 --> 00:12.000\n{TWO}\n",
@@ -44,6 +45,7 @@ OUTPUTS = {
     "hyp.csv": f'id,text\nshow,"{QUOTED}"\n',
     "excel.csv": f'Results;;\nFile name;Reference;Hypothesis\nC:\\audio\\SHOW.WAV;x;"{QUOTED}"\n;;\n',
     "show.tsv": f"start\tend\ttext\n0\t4000\t{ONE}\n4000\t12000\t{TWO}\n",
+    "excel.tsv": f'Results\t\n\n id \t text \nshow\t"{WRAPPED}"\n',
     "out.txt": f"{ONE}\n{TWO}\n",
     "lines.txt": f"show {ONE} {TWO}\n",
     "hyp.trn": f"{ONE} {TWO} (show)\n",
