@@ -12,13 +12,13 @@ import soundfile
 import lm
 from benchmarks.timing import HUB4, timed
 from lm.streams import read_blocks
-from recipes.engine.building import building
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import fingerprint
 from recognizer.audio import RATE, read_audio
 from recognizer.corpus import REFERENCE, Corpus, channel_numbers, read_corpus
 from scoring.formats.ctm import Word, write_ctm
 from scoring.formats.stm import Stm, Turn, write_stm
+from scoring.guard import building
 
 VOCABULARY = ["".join(syllables) for syllables in product([c + v for c in "bdgklmn" for v in "aiou"], repeat=3)]
 _ZIPF = list(accumulate(1 / rank for rank in range(1, len(VOCABULARY) + 1)))

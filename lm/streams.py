@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from scoring.files import InputError, StrPath, decoded, replacing
+from scoring.files import InputError, StrPath, decoded, note_inputs, replacing
 
 BLOCK = 1 << 18  # characters
 LONGEST_LINE = 1 << 20
@@ -61,6 +61,7 @@ class _Bounded(io.RawIOBase):
 @contextmanager
 def reading(path: StrPath) -> Iterator[io.BufferedReader]:
     """The bytes of a file, decompressed if its name ends in .gz, .bz2 or .xz."""
+    note_inputs([path])
     with Path(path).open("rb") as file, _coded(file, path, "rb") as stream:
         try:
             yield stream if stream is file or not Path(path).is_file() else io.BufferedReader(_Bounded(stream, path))

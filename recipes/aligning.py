@@ -24,6 +24,7 @@ from scoring.files import InputError, StrPath, write_text
 from scoring.formats.ctm import Word
 from scoring.formats.stm import Turn
 from scoring.formats.textgrid import format_textgrid
+from scoring.guard import guarded, will_write_in
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,11 @@ def _timed(turn: Turn, words: Sequence[str], alignment: Alignment, phones: Seque
     )
 
 
+def will_write_textgrids(folder: StrPath, recordings: Iterable[str]) -> None:
+    will_write_in(folder, [f"{recording}.TextGrid" for recording in recordings], "align")
+
+
+@guarded()
 def write_textgrids(folder: StrPath, aligned: Aligned) -> None:
     """`RECORDING.TextGrid` for each recording, with a tier of words and one of phones for each speaker."""
     grids: dict[str, dict[str, list[Word]]] = {}
@@ -119,5 +125,6 @@ def write_textgrids(folder: StrPath, aligned: Aligned) -> None:
         tiers.setdefault(f"{turn.speaker} - words", []).extend(done.words)
         tiers.setdefault(f"{turn.speaker} - phones", []).extend(phone for own in done.phones for phone in own)
         ends[turn.recording] = max(ends.get(turn.recording, 0), turn.end, *(word.end for word in done.words[-1:]))
+    will_write_textgrids(folder, grids)
     for recording, tiers in grids.items():
         write_text(Path(folder, f"{recording}.TextGrid"), format_textgrid(tiers, ends[recording]))

@@ -12,7 +12,7 @@ from recipes.engine.workers import Workers
 from recipes.models import pronouncing
 from recipes.models.language import language_model
 from recipes.registry import System
-from recipes.reporting import envelope_of, find_sources, write_report
+from recipes.reporting import envelope_of, find_sources, will_write_report, write_report
 from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
 from recipes.systems import load_system
@@ -24,15 +24,18 @@ from scoring.diagnostics import Diagnosis, Knowledge, Times, analyse, write_file
 from scoring.diagnostics.acoustics import FRAME_RATE
 from scoring.diagnostics.pairing import Timeline
 from scoring.diagnostics.phone_sets import Phone, common_phones, read_phone_map, read_phones, spelled
-from scoring.files import InputError, StrPath, check_output
+from scoring.files import InputError, StrPath
 from scoring.formats.ctm import Word, read_ctm
 from scoring.formats.stm import Turn
+from scoring.guard import guarded, will_write_in
 from scoring.text.normalise import spoken_text, spoken_words
+from scoring.unrecorded import DIAGNOSIS_FILES
 
 Pronouncer = Callable[[str], list[list[Phone]]]
 _MARGIN = 0.05  # seconds around a run of the hypothesis's words; a pause of twice this ends the run
 
 
+@guarded()
 def diagnose(
     corpus: StrPath,
     hypothesis: StrPath,
@@ -58,7 +61,8 @@ def diagnose(
         cause = "give the corpus's folder: an STM alone needs --ref-words, --ref-phones and --hyp-phones"
         raise InputError(cause, corpus)
     if out is not None:
-        check_output(Path(out, "report.html"))
+        will_write_in(out, DIAGNOSIS_FILES, "diagnose")
+        will_write_report(Path(out, "report.html"), Path(out, "plots"))
     reference = whole.folder / REFERENCE if whole else Path(corpus)
     result = scoring.score(
         reference, hypothesis, glm or "none", normalise=normalise, formats=("stm", "ctm"), name=Path(hypothesis).name

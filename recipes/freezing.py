@@ -12,7 +12,6 @@ import torch
 from pydantic import BaseModel
 
 import lm
-from recipes.engine.building import building
 from recipes.engine.code import source_hashes, versions
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import DEMO
@@ -30,6 +29,7 @@ from recognizer.acoustics.hmms import save_model
 from recognizer.audio import duration
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.ctm import Word, format_ctm, parse_ctm
+from scoring.guard import building
 from segmenter.model import SHIPPED
 
 PROBE_WORDS = "probe.ctm"

@@ -1,20 +1,22 @@
 """N-best lists and word graphs as files that a user can keep."""
 
+import glob
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
-from recipes.outputs.destinations import sparing
+from recipes.outputs.dispatch import sparing
 from recipes.registry import System
 from recipes.transcripts import Hypotheses, Transcript, Utterance, lists_of
 from recognizer.audio import MOST_HOURS
 from recognizer.rescoring import KnowledgeSource, NBest, Token
 from recognizer.search.slf import format_slf
 from scoring.files import InputError, StrPath, read_text, write_text
+from scoring.guard import guarded, will_write_in
 from scoring.validation import first_problem
 from segmenter import Segment
 
@@ -57,6 +59,7 @@ class _Turn(BaseModel, allow_inf_nan=False):
     lists: list[_List]
 
 
+@guarded()
 def write_lists(path: StrPath, transcript: Transcript) -> None:
     """JSON lines: a header, then one line for each turn. The transcript must have kept its lists."""
 
@@ -97,6 +100,11 @@ def _parsed(kind: type[Line], path: StrPath, number: int, text: str) -> Line:
         raise InputError(f"not an N-best list ({first_problem(error)})", path, number) from None
 
 
+def will_write_graphs(folder: StrPath, recordings: Iterable[str]) -> None:
+    will_write_in(folder, (), "transcribe", [f"{glob.escape(name)}-*-{'[0-9]' * 8}.slf" for name in recordings])
+
+
+@guarded()
 def write_graphs(folder: StrPath, transcript: Transcript, system: System) -> None:
     """One file for each piece, `RECORDING-CHANNEL-START.slf`, the start in hundredths of a second."""
     for utterance in transcript.utterances:
@@ -105,4 +113,5 @@ def write_graphs(folder: StrPath, transcript: Transcript, system: System) -> Non
                 name = f"{utterance.recording}-{utterance.channel}-{round(piece.start * 100):08}"
                 weights = (system.search.lm_weight, system.search.word_penalty)
                 text = format_slf(piece.graph, piece.graph_words, name, piece.start, *weights)
+                will_write_in(folder, [f"{name}.slf"], "transcribe")
                 write_text(Path(folder, f"{name}.slf"), text)

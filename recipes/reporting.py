@@ -21,7 +21,9 @@ from scoring.diagnostics.acoustics import decibels, envelopes
 from scoring.files import InputError, StrPath, replacing
 from scoring.formats.rttm import Span, read_rttm
 from scoring.formats.uem import Region
+from scoring.guard import guarded, will_write, will_write_in
 from scoring.html import Material, Table
+from scoring.html.page import FIGURES
 from scoring.results import Result
 
 if TYPE_CHECKING:
@@ -33,6 +35,20 @@ _PLAYABLE = {".aac", ".flac", ".m4a", ".mp3", ".mp4", ".oga", ".ogg", ".opus", "
 _CLASSES = "classes.rttm"
 
 
+def will_write_report(path: StrPath, plots: StrPath | None = None) -> None:
+    """Refuse a report whose page, figures or copies of the audio would cost a file."""
+    will_write(path)
+    if _copies(path).exists():
+        will_write_in(_copies(path), (), "report", ["**/*.flac"])
+    if plots:
+        will_write_in(plots, (), "report", [f"{name}.{kind}" for name in FIGURES for kind in ("svg", "png")])
+
+
+def _copies(page: StrPath) -> Path:
+    return Path(page).with_name(f"{Path(page).stem}-audio")
+
+
+@guarded()
 def write_report(
     path: StrPath,
     results: Result | Sequence[Result],
@@ -54,27 +70,27 @@ def write_report(
     workers: open ones, through whose cache the audio is read.
     heard: the envelopes of the audio, if they are already known.
     """
+    will_write_report(path, plots)
     results = [results] if isinstance(results, Result) else results
     files = list(map(Path, segments))
     distinct = len({file.stem for file in files}) == len(files)
     strips = {file.stem if distinct else str(file): read_rttm(file) for file in files}
     strips |= _strips(transcript) if transcript else {}
 
-    def material(result: Result, given: Audio | None, copies: Path) -> Material:
+    def material(result: Result, given: Audio | None, subfolder: str) -> Material:
         sources = {} if given is None else find_sources(result, given)
         known = listen(sources, workers) if heard is None else heard
         sources = {channel: source for channel, source in sources.items() if channel in known}
         labelled = {folder / _CLASSES for folder in {source.path.parent for source in sources.values()}}
         classes = [span for file in sorted(labelled) if file.is_file() for span in read_rttm(file)]
         levels = {channel: decibels(envelope[:, 0]) for channel, envelope in known.items()}
-        return Material(_playable(sources, copies), levels, {"True classes": classes} | strips)
+        return Material(_playable(sources, _copies(path), subfolder), levels, {"True classes": classes} | strips)
 
-    copies = Path(path).with_name(f"{Path(path).stem}-audio")
     found: Material | list[Material]
     if isinstance(audio, Sequence) and not isinstance(audio, str):
-        found = [material(*pair, copies / str(n)) for n, pair in enumerate(zip(results, audio, strict=True), 1)]
+        found = [material(*pair, f"{n}/") for n, pair in enumerate(zip(results, audio, strict=True), 1)]
     else:
-        found = material(results[0], audio, copies)
+        found = material(results[0], audio, "")
     scoring.html.write_report(path, results, found, title=title, extra=extra, diagnosis=diagnosis, plots=plots)
 
 
@@ -139,7 +155,7 @@ def listen(sources: Mapping[Channel, Source], workers: "Workers | None" = None) 
     return {channel: value for channel, value in zip(sources, found, strict=True) if isinstance(value, np.ndarray)}
 
 
-def _playable(sources: Mapping[Channel, Source], copies: Path) -> dict[Channel, Path]:
+def _playable(sources: Mapping[Channel, Source], copies: Path, subfolder: str) -> dict[Channel, Path]:
     """The files, or FLAC copies where a browser would not play what was heard: SPHERE, or one side of a call."""
     split = {source.path for source in sources.values() if source.channel}
     files = {}
@@ -147,7 +163,9 @@ def _playable(sources: Mapping[Channel, Source], copies: Path) -> dict[Channel, 
         if source.path.suffix.lower() in _PLAYABLE and source.path not in split and source.simulation is None:
             files[channel] = source.path
             continue
-        files[channel] = copies / (re.sub(r"[/\\]", "_", ".".join(channel)) + ".flac")
+        name = subfolder + re.sub(r"[/\\]", "_", ".".join(channel)) + ".flac"
+        will_write_in(copies, [name], "report")
+        files[channel] = copies / name
         with replacing(files[channel]) as scratch, soundfile.SoundFile(scratch, "w", RATE, 1, "PCM_16") as copy:
             for block in source.blocks():
                 copy.write(block.clip(-1, 1))

@@ -1,6 +1,8 @@
 """Keep a folder that may be a stranger's from reaching the user's other files, by `..`, a whole path or a link.
 
-The user may name any path. A file may name only what lies in its own folder, or in one that $HUB4_ALLOW lists.
+The user may name any path. Settings are checked as they are loaded (`may_name`), and a folder's files as it is opened
+(`file_in`, `files_under`). $HUB4_ALLOW lists more folders that either may lead to.
+
 A link out of a folder is also followed if the `links.json` beside it holds a digest of the file that it leads to:
 whoever wrote that had the file already. `hub4 prepare` writes one.
 """
@@ -8,13 +10,14 @@ whoever wrote that had the file already. `hub4 prepare` writes one.
 import hashlib
 import json
 import os
+import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from scoring.files import InputError, StrPath, read_text, real, write_text
+from scoring.files import InputError, StrPath, note_inputs, read_text, real, write_text
 
 ALLOW, LINKS = "HUB4_ALLOW", "links.json"
 _SAMPLE = 1 << 16  # bytes
@@ -30,15 +33,63 @@ def is_inside(path: StrPath, *folders: Path) -> bool:
     return any(map(real(path).is_relative_to, allowed))
 
 
-def check_inside(path: Path, folder: Path) -> None:
-    if not is_inside(path, folder):
-        raise InputError(f"leads out of {folder}, to {real(path)}; copy it in, or list its folder in ${ALLOW}", path)
+def may_name(file: Path, path: Path) -> bool:
+    """Whether a TOML file may name a path: in its own folder or, for a recipe, in the project that it is run from.
+
+    The project is the working folder, if that holds the recipe and is no home folder. In a project, and beside a file
+    that lies loose in a home folder, hidden files such as `.env` and `.ssh` stay out of reach.
+    """
+    folder, project = real(file.parent), Path.cwd()
+    if is_inside(path) or (is_inside(path, folder) and not _holds_home(folder)) or _is_in_sight(path, folder):
+        return True
+    is_in_project = project in folder.parents and not _holds_home(project)
+    return file.name != "system.toml" and is_in_project and _is_in_sight(path, project)
+
+
+def _holds_home(folder: Path) -> bool:
+    return folder == folder.parent or real(os.path.expanduser("~")).is_relative_to(folder)  # noqa: PTH111
+
+
+def _is_in_sight(path: Path, folder: Path) -> bool:
+    """Whether a path leads below a folder, and neither to a hidden file nor into a hidden folder."""
+    target = real(path)
+    return folder in target.parents and not any(part.startswith(".") for part in target.relative_to(folder).parts)
+
+
+def file_in(folder: StrPath, name: StrPath) -> Path:
+    """The path of one of a folder's files, which may not lead out of it. It is an input of the job under way."""
+    _check_inside(path := Path(folder, name), Path(folder))
+    note_inputs([path])
+    return path
+
+
+def files_under(folder: Path) -> list[Path]:
+    """The visible files of a folder that is hashed or copied whole, in the order of their names.
+
+    A link to a folder could make a loop, so that is refused even if it stays inside.
+    """
+    files: list[Path] = []
+    for above, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for inner in (Path(above, name) for name in folders):
+            if inner.is_symlink() and not is_inside(inner):
+                _check_inside(inner, folder)
+                raise InputError(f"is a link to a folder; copy that in, or list it in ${ALLOW}", inner)
+        files += [Path(above, name) for name in names if not name.startswith(".")]
+    if not real(folder).is_relative_to(real(sysconfig.get_path("purelib"))):  # an installer may link every file
+        check_links(files, folder)
+    return sorted(filter(Path.is_file, files))
 
 
 def check_links(files: Iterable[Path], folder: Path) -> None:
     """Refuse any of a folder's files that is a link out of it, unless `links.json` vouches for that."""
     for link in unvouched(filter(Path.is_symlink, files)):
-        check_inside(link, folder)
+        _check_inside(link, folder)
+
+
+def _check_inside(path: Path, folder: Path) -> None:
+    if not is_inside(path, folder):
+        raise InputError(f"leads out of {folder}, to {real(path)}; copy it in, or list its folder in ${ALLOW}", path)
 
 
 def unvouched(paths: Iterable[Path]) -> Iterator[Path]:
@@ -48,15 +99,6 @@ def unvouched(paths: Iterable[Path]) -> Iterator[Path]:
         recorded = path.is_symlink() and path.is_file() and digests(path.parent).get(path.name)
         if not recorded or recorded != _digest(path):
             yield path
-
-
-def check_folder(folder: Path) -> None:
-    """For a folder that is hashed or copied whole. A link to a folder could make a loop, so that is refused too."""
-    links = [path for path in folder.rglob("*") if path.is_symlink()]
-    check_links(links, folder)
-    for link in links:
-        if link.is_dir() and not is_inside(link):
-            raise InputError(f"is a link to a folder; copy that in, or list it in ${ALLOW}", link)
 
 
 def vouch_for_links(folder: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recognizer.audio import recording_id, recordings
-from recognizer.confinement import check_inside, check_links
+from recognizer.confinement import check_links, file_in
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition
 from scoring.formats.stm import Stm, Turn, read_stm
@@ -66,8 +66,7 @@ def read_corpus(folder: StrPath, faults: list[str] | None = None) -> Corpus:
     file = Path(folder, REFERENCE)
     if not file.is_file():
         raise InputError(f"not a corpus: a corpus is a folder of recordings with a {REFERENCE}", folder)
-    check_inside(file, Path(folder))
-    reference = read_stm(file)
+    reference = read_stm(file_in(folder, REFERENCE))
     if not reference.turns:
         raise InputError("there are no turns", file)
     first = {turn.recording.casefold(): turn for turn in reversed(reference.turns)}

@@ -5,13 +5,19 @@ import io
 import os
 import re
 import secrets
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from scoring.guard import Guard
 
 StrPath = str | os.PathLike[str]
+GUARD: ContextVar["Guard | None"] = ContextVar("guard", default=None)  # of the job under way
 
 LARGEST_TEXT = 1 << 30  # bytes of a file that is read whole; a CTM has about 400,000 for an hour
 LONGEST_LINE = 1 << 24  # characters; a 10-hour turn has about 600,000
@@ -67,6 +73,7 @@ def read_stream(stream: BinaryIO, path: StrPath, encoding: str = "utf-8", any_by
 
 def read_text(path: StrPath, encoding: str = "utf-8", any_bytes: bool = False) -> str:
     """The text of a file, less its byte-order mark and with every line ending as a newline."""
+    note_inputs([path])
     with Path(path).open("rb") as file:
         _check_size(os.fstat(file.fileno()).st_size, path)
         return read_stream(file, path, encoding, any_bytes)
@@ -82,36 +89,52 @@ def real(path: StrPath) -> Path:
     return Path(os.path.realpath(path))
 
 
-def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Refuse, before any work is done, an output file that is one of the inputs or could not be written."""
-    target = Path(path)
-    if target.is_dir():
-        raise InputError("this is a folder; give the name of a file for the output", path)
-    if target.is_file() and any(other and Path(other).exists() and target.samefile(other) for other in inputs):
-        raise InputError("this is one of the inputs; give another name for the output", path)
-    if not _is_stream(target):
-        folder = next(parent for parent in real(target).parents if parent.exists())
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"cannot be written: {folder} is {'read-only' if folder.is_dir() else 'a file'}", path)
+def note_inputs(paths: Iterable[StrPath | None]) -> None:
+    """Tell the job under way, if there is one, that it reads these files, so that none of its outputs replaces them."""
+    if guard := GUARD.get():
+        for path in filter(None, paths):
+            guard.read(Path(path))
 
 
-def _is_stream(path: Path) -> bool:
+def copy_permissions(old: Path, new: Path) -> None:
+    """Give `new` the group, mode and access list of `old`, if that exists, as far as the file system has them."""
+    with suppress(OSError):
+        status = old.stat()
+        if new.stat().st_gid != status.st_gid:
+            try:
+                os.chown(new, -1, status.st_gid)
+            except PermissionError:  # then the old group's rights must not pass to ours
+                new.chmod(status.st_mode & 0o700)
+                return
+        shutil.copystat(old, new)
+        os.utime(new)
+
+
+def is_stream(path: Path) -> bool:
     """/dev/stdout and pipes are written to, never replaced."""
     return path.is_char_device() or path.is_fifo()
 
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block ends without an error."""
+    """Yield a scratch path that takes the place of `path` only if the block ends without an error.
+
+    A file that is rewritten keeps its permissions, and until then its new text is for its owner alone.
+    """
     target = Path(path)
-    if _is_stream(target):
+    if is_stream(target):
         yield target
         return
     target = real(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{secrets.token_hex(6)}.part{target.suffix}")
     try:
+        if target.exists():
+            scratch.touch(0o600, exist_ok=False)
         yield scratch
+        if guard := GUARD.get():
+            guard.replace(Path(path), scratch)
+        copy_permissions(target, scratch)
         scratch.replace(target)
     except OSError as error:
         if str(error.filename) == str(scratch) or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

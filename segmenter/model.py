@@ -10,7 +10,7 @@ import torch
 
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.arrays import load_arrays, save_arrays
-from recognizer.confinement import check_inside
+from recognizer.confinement import file_in
 from scoring.files import InputError, StrPath
 from segmenter.features.cepstra import class_cepstra
 from segmenter.features.cues import class_cues
@@ -57,8 +57,7 @@ def load_model(name: str | Path) -> Model:
     path = (SHIPPED / name if name in shipped else Path(name)) / FILE
     if not path.is_file():
         raise InputError(f"the segmenter model is {', '.join(shipped)} or a folder with a {FILE}, not {str(name)!r}")
-    check_inside(path, path.parent)
-    arrays, facts = load_arrays(path, _KIND, _VERSION)
+    arrays, facts = load_arrays(file_in(path.parent, FILE), _KIND, _VERSION)
     with suppress(KeyError, TypeError, ValueError):
         classes, *sexes = (Mixtures.from_arrays(arrays, prefix) for prefix in _PREFIXES)
         model = Model(facts["features"], arrays["centre"], arrays["projection"], classes, SexModel(*sexes))

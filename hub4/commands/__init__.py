@@ -9,6 +9,7 @@ from importlib import import_module
 
 from hub4.commands.stopping import stopping_cleanly
 from scoring.files import InputError
+from scoring.guard import guarded
 
 COMMANDS = {
     "transcribe": "Turn recordings into time-marked words.",
@@ -74,7 +75,8 @@ def _run(name: str, arguments: list[str]) -> None:
         sys.exit(f"hub4: there is no command {name!r}\n\n{_overview()}")
     else:
         logging.basicConfig(format="hub4: %(message)s")
-        import_module(f"{__name__}.{name}").app(arguments, prog_name=f"hub4 {name}")
+        with guarded():
+            import_module(f"{__name__}.{name}").app(arguments, prog_name=f"hub4 {name}")
 
 
 def _drop_unwritten_output() -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from scoring.guard import will_write
 
 app = command()
 
@@ -24,14 +25,15 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the times of a corpus's words and phones."""
-    from recipes.aligning import align, write_textgrids
+    from recipes.aligning import align, will_write_textgrids, write_textgrids
     from recipes.models.pronouncing import report_guesses
-    from recipes.outputs.destinations import check_outputs
     from recognizer.corpus import REFERENCE, read_corpus
     from scoring.formats.ctm import write_ctm
 
     given = read_corpus(corpus)
-    check_outputs([out, phones], [corpus / REFERENCE, *given.audio.values()], [textgrid])
+    will_write(out, phones)
+    if textgrid:
+        will_write_textgrids(textgrid, {turn.recording for turn in given.spoken_turns})
     with working(jobs, device, scheduler, None) as workers:
         aligned = align(given, system, settings or (), workers=workers)
     write_ctm(out, aligned.words)

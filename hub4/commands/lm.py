@@ -12,7 +12,8 @@ from typer import Argument, Option
 
 import lm
 from lm.streams import writing
-from scoring.files import InputError, check_output, print_text
+from scoring.files import InputError, note_inputs, print_text
+from scoring.guard import will_write
 
 app = typer.Typer(
     add_completion=False,
@@ -49,7 +50,8 @@ def normalise(
     language: Language = "en",
 ) -> None:
     """Write raw text in spoken form, a sentence a line."""
-    check_output(output, [*texts, compounds, fillers_like])
+    will_write(output)
+    note_inputs([*texts, compounds, fillers_like])
     joined = lm.read_compounds(compounds) if compounds else ()
     settings = lm.Preparation(wrapped, acronyms, joined, fillers / 100, breaths / 100, fillers_like, seed)
     sentences, words = lm.write_spoken(_sources(texts, None, False, language), output, settings)
@@ -69,7 +71,8 @@ def vocabulary(
     language: Language = "en",
 ) -> None:
     """Choose the commonest words, and report how much text they cover."""
-    check_output(output, [*texts, *(require or []), held_out, lexicon])
+    will_write(output)
+    note_inputs([*texts, *(require or []), held_out, lexicon])
     sources = _sources(texts, weights, as_is, language)
     required = sorted(lm.count_words(_sources(require, None, as_is, language))) if require else []
     allowed = lm.read_vocabulary(lexicon) if lexicon else None
@@ -84,7 +87,8 @@ def compounds(
     texts: Texts, output: Output, size: Annotated[int, Option(min=1, help="How many.")] = 300, language: Language = "en"
 ) -> None:
     """List the commonest word sequences, for `normalise --compounds`."""
-    check_output(output, texts)
+    will_write(output)
+    note_inputs(texts)
     _write_list(output, lm.find_compounds(_sources(texts, None, False, language), size))
 
 
@@ -105,7 +109,8 @@ def train(
     language: Language = "en",
 ) -> None:
     """Estimate a model from text."""
-    check_output(output, [*texts, vocabulary, classes])
+    will_write(output)
+    note_inputs([*texts, vocabulary, classes])
     words = lm.read_vocabulary(vocabulary) if vocabulary else None
     settings = lm.Training(order, smoothing, _numbers(cutoffs, "--cutoffs"), words, _bytes(memory))
     sources = _sources(texts, weights, as_is, language)
@@ -120,7 +125,8 @@ def grammar(
     kind: Annotated[Grammar, Argument()], texts: Texts, output: Output, as_is: AsIs = False, language: Language = "en"
 ) -> None:
     """Allow only the texts' word pairs, or any of their words, all equally likely."""
-    check_output(output, texts)
+    will_write(output)
+    note_inputs(texts)
     sources = _sources(texts, None, as_is, language)
     _save(lm.null_grammar(lm.count_words(sources)) if kind == Grammar.NULL else lm.word_pair_grammar(sources), output)
 
@@ -137,7 +143,8 @@ def mix(
     """Interpolate models into one."""
     if (held_out is None) == (weights is None):
         raise InputError("give either --held-out TEXT, to fit the weights, or --weights")
-    check_output(output, [*map(lm.model_path, models), held_out])
+    will_write(output)
+    note_inputs([*map(lm.model_path, models), held_out])
     loaded, shares = [lm.load(model) for model in models], _numbers(weights, "--weights")
     if held_out:
         shares = lm.fit_weights(loaded, lm.Source(held_out, as_is=as_is, language=language)).tolist()
@@ -157,14 +164,16 @@ def prune(
     """Drop the n-grams that matter least, by relative entropy."""
     if (threshold is None) == (size is None):
         raise InputError("give either --threshold, such as 1e-8, or --size")
-    check_output(output, [lm.model_path(model)])
+    will_write(output)
+    note_inputs([lm.model_path(model)])
     _save(lm.prune(lm.load(model), threshold, size=size), output)
 
 
 @app.command()
 def convert(model: Model, output: Output) -> None:
     """Write a model as ARPA."""
-    check_output(output, [lm.model_path(model)])
+    will_write(output)
+    note_inputs([lm.model_path(model)])
     _save(lm.load(model), output)
 
 

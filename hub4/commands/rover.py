@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from hub4.commands.options import command
 from scoring.collector import collector_paused
-from scoring.files import check_output, write_text
+from scoring.files import write_text
+from scoring.guard import will_write
 from scoring.rover import combine, format_rover
 
 app = command()
@@ -30,7 +31,7 @@ def rover(
     case_sensitive: Annotated[bool, Option("--case-sensitive", "-s", help="Keep and compare letter case.")] = False,
 ) -> None:
     """Combine several systems' words by voting."""
-    check_output(out, hypotheses)
+    will_write(out)
     words = combine(
         hypotheses, method, alpha=alpha, null_confidence=null_confidence, by_time=by_time, case_sensitive=case_sensitive
     )

@@ -11,8 +11,9 @@ from typer import Argument, Option
 import scoring
 from hub4.commands.options import command
 from scoring.collector import collector_paused
-from scoring.files import check_output, print_text, real, write_text
+from scoring.files import note_inputs, print_text, write_text
 from scoring.formats.registry import FORMATS
+from scoring.guard import will_write
 
 app = command()
 
@@ -73,10 +74,12 @@ def score(
     Reads NIST's formats, captions, JSON, manifests, tables and plain text. RTTMs give the diarisation error.
     """
     printed = json_path == Path("-")
-    for output in filter(None, (html, None if printed else json_path)):
-        check_output(output, [reference, *hypotheses, glm, uem, utt2spk, *(segments or ())])
-    if html and json_path and real(html) == real(json_path):
-        raise typer.BadParameter("--json and --html name the same file")
+    will_write(html, None if printed else json_path)
+    note_inputs([reference, *hypotheses, *(segments or ())])
+    if html:
+        from recipes.reporting import audio_beside, will_write_report, write_report  # loads matplotlib
+
+        will_write_report(html, plots)
     if (audio or segments or plots) and not html:
         raise typer.BadParameter("--audio, --segments and --plots need --html")
     distinct = len({path.name for path in hypotheses}) == len(hypotheses)
@@ -103,8 +106,6 @@ def score(
     if (html or alignments or confusions) and not isinstance(results[0], scoring.Result):
         raise typer.BadParameter("--html, --alignments and --confusions are for words, and an RTTM has none")
     if html:
-        from recipes.reporting import audio_beside, write_report  # loads matplotlib
-
         write_report(html, results, audio or audio_beside(reference, results[0]), segments=segments or (), plots=plots)
     if json_path:
         text = json.dumps(scoring.as_json(*results), ensure_ascii=False, allow_nan=False) + "\n"

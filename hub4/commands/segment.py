@@ -10,6 +10,7 @@ import typer
 from hub4.commands import describe
 from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.files import InputError
+from scoring.guard import will_write
 
 app = command()
 
@@ -36,20 +37,20 @@ def main(
 ) -> None:
     """Label speech, telephone, music+speech, music and noise, and who is speaking."""
     from recipes import segment
-    from recipes.outputs.destinations import check_outputs, check_suffix
-    from recipes.outputs.dispatch import file_for_each
+    from recipes.outputs.dispatch import check_suffix, file_for_each, will_write_result
     from recipes.systems import load_system
     from recognizer.audio import recordings
     from segmenter.evaluation import confusion, speaker_scores
 
     chosen, files = load_system(system, settings or ()).segmenter, recordings(audio)
+    will_write(out, speakers, plot)
     for path in filter(None, (out, speakers)):
-        check_suffix(path, segment.formats())
+        will_write_result(path, segment.formats(), files)
     if plot:
         from recipes.spectrogram import PICTURES, draw_spectrogram
 
         check_suffix(plot, PICTURES)
-    check_outputs([out, speakers, plot], [*audio, reference, turns])
+        file_for_each(plot, files, ())
     if (speakers or turns) and not chosen.speakers:
         raise InputError("--speakers and --turns need segmenter.speakers=true")
     if span and not (plot and span[0] < span[1]):

@@ -8,6 +8,7 @@ import typer
 
 from hub4.commands import describe
 from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from scoring.guard import will_write
 
 app = command()
 
@@ -32,17 +33,21 @@ def main(
     cache: Annotated[Path | None, typer.Option(help="Keep finished stages here, so that a rerun resumes.")] = None,
 ) -> None:
     """Turn recordings into time-marked words."""
-    from recipes.hypotheses import write_graphs, write_lists
-    from recipes.outputs.destinations import check_outputs, check_suffix
+    from recipes.hypotheses import will_write_graphs, write_graphs, write_lists
+    from recipes.outputs.dispatch import will_write_result
     from recipes.outputs.transcripts import FORMATS, write_transcript
     from recipes.pipeline import transcribe
     from recipes.systems import system_to_run
+    from recognizer.audio import recordings
     from scoring.formats.ctm import format_ctm
 
     chosen = system_to_run(system, settings or ())
+    names = recordings(audio)
+    will_write(out, nbest)
     if out:
-        check_suffix(out, FORMATS)
-    check_outputs([out, nbest], [*audio, pem, uem], [graphs])
+        will_write_result(out, FORMATS, names)
+    if graphs:
+        will_write_graphs(graphs, names)
     with working(jobs, device, scheduler, cache) as workers:
         keep = bool(nbest or graphs)
         transcript = transcribe(audio, chosen, pem=pem, uem=uem, workers=workers, keep_going=True, keep_lists=keep)

@@ -23,7 +23,8 @@ from lm.ngrams import END, START, UNKNOWN, NgramModel, fold
 from lm.tables import Table, TrieBuilder, to_tables
 from lm.text.sources import Source, Texts, sources_of
 from lm.word_table import START_ID, WordCounter
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, note_inputs
+from scoring.guard import guarded, will_write
 
 HIGHEST_ORDER = 5
 BUCKET_ROWS = 1 << 17  # small enough to sort in the processor's cache
@@ -89,11 +90,14 @@ def train(texts: Texts, settings: Training | None = None) -> NgramModel:
         return estimate(count(sources_of(texts), settings, scratch), settings)
 
 
+@guarded()
 def train_to_file(texts: Texts, path: StrPath, settings: Training | None = None) -> list[int]:
     """Write the ARPA file of `train` without ever holding its highest order. Returns the size of each order."""
-    settings = settings or Training()
+    settings, sources = settings or Training(), sources_of(texts)
+    will_write(path)
+    note_inputs(source.path for source in sources)
     with ExitStack() as scratch:
-        counted = count(sources_of(texts), settings, scratch)
+        counted = count(sources, settings, scratch)
         sizes = [size for size in counted.kept if size]
         held = max(len(sizes) - 1, 1)
         builder, smoother = _estimate_orders(counted, settings, held)

@@ -11,7 +11,8 @@ from lm.text.compounds import Compounds
 from lm.text.disfluencies import Disfluencies, filler_contexts
 from lm.text.normalising import ACRONYM, normalise, unwrap, written_sentences
 from lm.text.sources import Source, Texts, sources_of
-from scoring.files import InputError, StrPath
+from scoring.files import InputError, StrPath, note_inputs
+from scoring.guard import guarded, will_write
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,12 @@ class Preparation:
     seed: int = 0
 
 
+@guarded()
 def write_spoken(texts: Texts, path: StrPath, settings: Preparation | None = None) -> tuple[int, int]:
     """Write the texts a sentence a line. Returns the number of sentences and of words."""
     sources, sentences, words = sources_of(texts), 0, 0
+    will_write(path)
+    note_inputs(source.path for source in sources)
     with writing(path) as file:
         for block in _prepared(sources, settings or Preparation()):
             sentences += block.count("\n")

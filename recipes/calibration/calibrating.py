@@ -15,7 +15,16 @@ from recipes.calibration.report import as_text, sections
 from recipes.engine.cache import default_folder
 from recipes.engine.workers import Workers
 from recipes.experiments.evaluation import Outcome, evaluate, rehearse, score_words
-from recipes.experiments.folders import REPORT, SUMMARY, file_stems, json_text, provenance, work_done, write_folder
+from recipes.experiments.folders import (
+    REPORT,
+    SUMMARY,
+    file_stems,
+    json_text,
+    provenance,
+    will_write_folder,
+    work_done,
+    write_folder,
+)
 from recipes.experiments.recipe import BASELINE, Evaluation, evaluations
 from recipes.freezing import seal_of, verify
 from recipes.settings.layers import Layer
@@ -23,6 +32,7 @@ from recipes.systems import load_system
 from recognizer.corpus import Corpus, read_corpus
 from scoring.files import InputError, StrPath, real
 from scoring.formats.ctm import format_ctm
+from scoring.guard import guarded
 
 TABLE = "calibration.json"
 
@@ -39,6 +49,7 @@ class Calibration:
         return [found["name"] for found in sorted(self.table["sets"], key=lambda found: found["rank"])]
 
 
+@guarded()
 def calibrate(
     system: StrPath,
     corpora: Sequence[StrPath],
@@ -60,10 +71,12 @@ def calibrate(
     sets = {name: evaluations([Layer(common | {"corpus": path})])[BASELINE] for name, path in _named(corpora).items()}
     read = {name: _checked(settings) for name, settings in sets.items()}
     others = _scored(results, sets)
+    if out is not None:
+        will_write_folder(
+            Path(out), [TABLE, *(f"{stem}.ctm" for stem in file_stems(sets).values())], "calibrate", report
+        )
     record = provenance(sets.values(), __name__)
     with workers or Workers(cache=default_folder()) as pool:
-        if out is not None:
-            Path(out).mkdir(parents=True, exist_ok=True)
         verdict = seal and verify(system, workers=pool)
         outcomes = {name: evaluate(settings, pool, name) for name, settings in sets.items()}
         measured = {
@@ -83,7 +96,7 @@ def _write(folder: Path, done: Calibration, record: Mapping[str, Any], workers: 
     files = {TABLE: json_text(done.table), SUMMARY: done.summary}
     for name, stem in file_stems(done.outcomes).items():
         files[f"{stem}.ctm"] = format_ctm(done.outcomes[name].transcript.words)
-    write_folder(folder, files, record, [REPORT] * report)
+    write_folder(folder, files, record, "calibrate", report)
     if report:
         from recipes.reporting import Table, write_report  # here, as it loads matplotlib
 

@@ -3,7 +3,6 @@
 import errno
 import hashlib
 import json
-import os
 import stat
 from collections.abc import Callable
 from functools import lru_cache
@@ -16,6 +15,7 @@ import numpy as np
 
 from recipes.engine.code import PACKAGES, code_hash, shipped_files, versions
 from recipes.engine.records import flatten
+from recognizer.confinement import files_under
 
 _SETTLED = 2_000_000_000  # ns: a file this new could change again within one tick of a coarse clock
 
@@ -57,12 +57,6 @@ def _digest(tree: Any) -> str:
 def fingerprint(value: Any) -> str:
     """A path stands for its content, so a renamed file keeps its fingerprint and an edited one loses it."""
     return _digest(flatten(value, _content))
-
-
-def files_under(folder: Path) -> list[Path]:
-    """In the order of their names, through links too."""
-    paths = (Path(above, name) for above, _, names in os.walk(folder, followlinks=True) for name in names)
-    return sorted(path for path in paths if path.is_file())
 
 
 def file_hash(path: Path) -> str:

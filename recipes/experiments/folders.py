@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -18,10 +18,10 @@ from recipes.experiments import tables
 from recipes.experiments.evaluation import Outcome
 from recipes.experiments.recipe import BASELINE, Evaluation
 from recipes.settings.paths import named_paths
-from recognizer.confinement import check_folder, check_inside
 from recognizer.corpus import REFERENCE, read_corpus
-from scoring.files import read_text, replacing
+from scoring.files import replacing
 from scoring.formats.ctm import format_ctm
+from scoring.guard import WRITTEN, guarded, leftovers, will_write_in
 
 RECORD, SUMMARY, TABLE, REPORT = "run.json", "summary.txt", "ablation.json", "report.html"
 
@@ -39,6 +39,12 @@ def file_stems(names: Iterable[str]) -> dict[str, str]:
             stem += "+"
         stems[name] = stem
     return stems
+
+
+def result_names(variants: Collection[str]) -> list[str]:
+    """The files that `result_files` will give, but for the summary."""
+    names = [f"{stem}.{ending}" for stem in file_stems(variants).values() for ending in ("ctm", "scores.json")]
+    return [*names, TABLE, "ablation.md", "ablation.tex"] if len(variants) > 1 else names
 
 
 def result_files(outcomes: Mapping[str, Outcome]) -> dict[str, str]:
@@ -82,8 +88,6 @@ def _corpus_or_itself(path: Path) -> list[Path]:
     """A recording that is missing is left for the task to report."""
     if (path / REFERENCE).is_file():
         return [path / REFERENCE, *read_corpus(path, faults=[]).audio.values()]
-    if path.is_dir():
-        check_folder(path)
     return [path]
 
 
@@ -101,24 +105,32 @@ def work_done(
     return {"device": workers.device, "jobs": workers.jobs, "scheduler": workers.scheduler, "variants": described}
 
 
+def will_write_folder(folder: Path, names: Iterable[str], command: str, has_page: bool) -> None:
+    """Refuse a folder that cannot take these files beside its record, its summary and any page."""
+    will_write_in(folder, [RECORD, SUMMARY, *names], command)
+    if has_page:
+        from recipes.reporting import will_write_report  # here, as it loads matplotlib
+
+        will_write_in(folder, [REPORT], command)
+        will_write_report(folder / REPORT)
+
+
+@guarded()
 def write_folder(
-    folder: Path, files: Mapping[str, str], record: Mapping[str, Any], to_come: Iterable[str] = ()
+    folder: Path, files: Mapping[str, str], record: Mapping[str, Any], command: str = "evaluate", has_page: bool = False
 ) -> None:
-    """Write the files and their record. Nothing is replaced until all are on the disk.
+    """Write the files and their record, which lists the page too. Nothing is replaced until all are on the disk.
 
     The files that an earlier record lists are then removed if they were not written again, and no others.
-    `to_come` are files that the caller writes next, which the record lists too.
     """
-    names = sorted([*files, *to_come])
-    for name in (RECORD, *names):
-        check_inside(folder / name, folder)
-    earlier: set[str] = set()
+    will_write_folder(folder, files, command, has_page)
+    names, stale = sorted([WRITTEN, *files, *([REPORT] if has_page else [])]), []
     with suppress(OSError, ValueError, KeyError, TypeError):
-        earlier = set(json.loads(read_text(folder / RECORD))["files"])
+        listed = set(json.loads((folder / RECORD).read_bytes())["files"]) & {path.name for path in folder.iterdir()}
+        stale = leftovers(folder, listed - {RECORD, *names}, command)
     texts = {RECORD: json_text({"format": 1, **record, "files": names}), **files}
     with ExitStack() as stack:  # it ends in reverse, so the record appears last
         for file, text in texts.items():
             stack.enter_context(replacing(folder / file)).write_text(text, encoding="utf-8", newline="\n")
-    for path in folder.iterdir():
-        if path.name in earlier - {RECORD, *files}:
-            path.unlink()
+    for path in stale:
+        path.unlink()

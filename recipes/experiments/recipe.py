@@ -8,7 +8,7 @@ from pydantic import Field
 
 from recipes.registry import System
 from recipes.settings.layers import Layer, leaves, override_layer, read_layer
-from recipes.settings.paths import check_reach, located
+from recipes.settings.paths import admit, located
 from recipes.settings.sections import Section
 from recipes.settings.toml import NONE, toml_value
 from recipes.systems import DEFAULT, built_in, combine_system, system_layer
@@ -94,7 +94,7 @@ def with_system_located(layers: list[Layer]) -> list[Layer]:
     name, file = _system_of(layers)
     if name in built_in() or name == NONE:
         return layers
-    check_reach(("system",), name, path := located(name, file), file)
+    admit(("system",), name, path := located(name, file), file)
     return [*layers, Layer({"system": str(path)}, file)]
 
 

@@ -13,12 +13,22 @@ from recipes.engine.fingerprints import fingerprint
 from recipes.engine.workers import Workers
 from recipes.experiments import tables
 from recipes.experiments.evaluation import Outcome, evaluate, rehearse
-from recipes.experiments.folders import REPORT, SUMMARY, provenance, result_files, work_done, write_folder, write_page
+from recipes.experiments.folders import (
+    SUMMARY,
+    provenance,
+    result_files,
+    result_names,
+    will_write_folder,
+    work_done,
+    write_folder,
+    write_page,
+)
 from recipes.experiments.recipe import BASELINE, Evaluation, evaluations, recipe_layer, with_system_located
 from recipes.pipeline import NO_PLUGINS, Plugins
 from recipes.settings.layers import Layer, Overrides, combine, override_layer
-from recognizer.confinement import check_folder
+from recognizer.confinement import files_under
 from scoring.files import InputError, StrPath
+from scoring.guard import guarded
 
 
 class Builder(NamedTuple):
@@ -46,6 +56,7 @@ class Run:
     outcomes: dict[str, Outcome] = field(default_factory=dict, repr=False)  # of the baseline and each variant
 
 
+@guarded()
 def run(
     recipe: StrPath,
     corpus: StrPath | None = None,
@@ -63,12 +74,14 @@ def run(
     if builder:
         variants = {BASELINE: combine(builder.settings, with_system_located(layers))}
         if task == "segmenter":  # it hashes its corpus whole, and reads the folders in it
-            check_folder(variants[BASELINE].corpus)
+            files_under(variants[BASELINE].corpus)
     else:
         _check_comparable(variants := evaluations(layers))
-    record = {"recipe": str(recipe)} | provenance(variants.values(), (builder.run if builder else evaluate).__module__)
     label = fingerprint({name: variant.model_dump(mode="json") for name, variant in variants.items()})[:8]
     folder = Path("runs", f"{Path(recipe).stem}-{label}") if out is None else Path(out).expanduser()
+    has_page = report and not builder
+    will_write_folder(folder, [] if builder else result_names(variants), task, has_page)
+    record = {"recipe": str(recipe)} | provenance(variants.values(), (builder.run if builder else evaluate).__module__)
     with workers or Workers(cache=default_folder()) as pool:
         folder.mkdir(parents=True, exist_ok=True)
         if builder:
@@ -79,8 +92,7 @@ def run(
             files, times = result_files(outcomes), {name: outcome.times for name, outcome in outcomes.items()}
             variants = {name: outcome.settings for name, outcome in outcomes.items()}
         record["wall_seconds"] = round(time.monotonic() - began, 2)
-        has_page = report and not builder
-        write_folder(folder, files, record | work_done(variants, times, pool), [REPORT] * has_page)
+        write_folder(folder, files, record | work_done(variants, times, pool), task, has_page)
         if has_page:
             write_page(folder, Path(recipe).stem, outcomes, pool)
     return Run(folder, files[SUMMARY], outcomes)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from recipes.outputs.destinations import check_suffix, sparing
-from scoring.files import StrPath, write_text
+from scoring.files import InputError, StrPath, write_text
+from scoring.guard import guarded, will_write_in
 
 Result = TypeVar("Result")
 
@@ -15,12 +15,41 @@ class Format(NamedTuple, Generic[Result]):
     holds_several: bool  # recordings in one file
 
 
+def check_suffix(path: StrPath, suffixes: Collection[str]) -> None:
+    if Path(path).suffix.lower() not in suffixes or Path(path).is_dir():
+        raise InputError(f"the output is a file whose name ends in {', '.join(suffixes)}", path)
+
+
 def file_for_each(path: Path, recordings: Collection[str], failures: Collection[str]) -> dict[str, Path]:
-    """For formats that hold one recording: `path` if only one was given, and otherwise NAME.RECORDING.EXTENSION."""
-    are_several = len(recordings) + len(failures) > 1
-    return {name: path.with_stem(f"{path.stem}.{name}") if are_several else path for name in recordings}
+    """Claim a file for each recording: `path` if only one was given, and otherwise NAME.RECORDING.EXTENSION."""
+    if len(recordings) + len(failures) < 2:
+        return dict.fromkeys(recordings, path)
+    files = {name: path.with_stem(f"{path.stem}.{name}") for name in recordings}
+    will_write_in(path.parent, [file.name for file in files.values()], "one for each recording")
+    return files
 
 
+def sparing(path: Path, is_partial: bool) -> Path:
+    """A result with failures never replaces a file: it goes to NAME.partial.EXTENSION, or the next that is free."""
+    if not (is_partial and path.is_file()):
+        return path
+    spare = path.with_stem(f"{path.stem}.partial")
+    try:
+        will_write_in(path.parent, [spare.name], "partial")
+    except InputError:
+        if not spare.is_file():
+            raise
+        return sparing(spare, is_partial)
+    return spare
+
+
+def will_write_result(path: Path, formats: Mapping[str, Format[Result]], recordings: Collection[str]) -> None:
+    check_suffix(path, formats)
+    if not formats[path.suffix.lower()].holds_several:
+        file_for_each(path, recordings, ())
+
+
+@guarded()
 def write_result(
     path: StrPath,
     formats: Mapping[str, Format[Result]],

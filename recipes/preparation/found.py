@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recipes.settings.layers import Overrides
-from recognizer.confinement import check_inside
+from recognizer.confinement import file_in
 from recognizer.corpus import visible_files
 from scoring.files import InputError, read_text
 from scoring.formats.stm import IGNORE, Stm, Turn, parse_stm
@@ -53,7 +53,7 @@ class Request:
     def claim(self, path: Path) -> Path:
         """A file that is about to be read as text. Unless the user named it, it may not be a link out of the folder."""
         if path not in (self.source, self.speakers):
-            check_inside(path, self.home)
+            file_in(self.home, path.relative_to(self.home))
         self.texts.add(path)
         return path
 

@@ -9,7 +9,6 @@ from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
-from recipes.engine.building import building
 from recipes.preparation.found import DECLARATIONS, END, Request, Transcript, excluded, joined, spans_of
 from recipes.preparation.kinds import KINDS
 from recipes.preparation.summary import Summary
@@ -21,6 +20,7 @@ from recognizer.corpus import REFERENCE, channel_numbers, may_be_audio, overrun,
 from scoring.files import InputError, StrPath, real
 from scoring.formats.marks import check_parentheses, tokens
 from scoring.formats.stm import Stm, Turn, write_stm
+from scoring.guard import building
 from scoring.text.languages import language_code
 
 _SOLD_APART = ("hub4-1995", "hub4-1996", "hub4-1997", "utf")  # transcripts that come without their audio

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from recipes.settings.mistakes import Origins, explained
-from recipes.settings.paths import check_reach, located, named_paths
+from recipes.settings.paths import admit, located, named_paths
 from recipes.settings.schema import entry_type, type_at, type_parts
 from recipes.settings.toml import NONE, Key, line_of, parse_toml, toml_value
-from recognizer.confinement import check_folder
 from scoring.files import InputError, read_text
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -81,9 +80,7 @@ def combine(kind: type[Settings], layers: Iterable[Layer]) -> Settings:
         raise explained(error, kind, origins) from None
     for key, (file, value) in origins.items():  # so a path that a later layer replaced does no harm
         for _, path in named_paths(_meant(value, type_at(kind, key), file)):
-            check_reach(key, value, path, file)
-            if file and path.is_dir() and key != ("corpus",):  # a corpus's links are checked as it is read
-                check_folder(path)
+            admit(key, value, path, file)
     return settings
 
 

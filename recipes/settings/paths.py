@@ -1,6 +1,6 @@
 """The files and folders that settings name.
 
-A TOML file may be a stranger's, so the paths that it gives must lie in its own folder. The user's may lie anywhere.
+A TOML file may be a stranger's, so the paths that it gives are confined. The user's may lie anywhere.
 """
 
 import os
@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from recipes.settings.toml import Key, line_of
-from recognizer.confinement import ALLOW, is_inside
-from scoring.files import InputError, StrPath, real
+from recognizer.confinement import ALLOW, files_under, may_name
+from scoring.files import GUARD, InputError, StrPath, note_inputs, real
 
 
 def located(name: StrPath, file: Path | None) -> Path:
@@ -22,14 +22,20 @@ def located(name: StrPath, file: Path | None) -> Path:
     return (file.parent if file else Path()).joinpath(os.path.expanduser(name)).absolute()  # noqa: PTH111
 
 
-def check_reach(key: Key, value: Any, path: Path, file: Path | None) -> None:
-    """Refuse a setting whose path leads out of the folder of the file that gave it."""
-    if file and not is_inside(path, file.parent):
+def admit(key: Key, value: Any, path: Path, file: Path | None) -> None:
+    """Refuse a setting's path if the file that gave it may not name it. Otherwise it is an input of the job."""
+    if file and not may_name(file, path):
         name = ".".join(key)
         option = "--corpus" if name == "corpus" else f"--set {name}=PATH"
         cause = f"{name} leads out of this file's folder, to {real(path)}"
-        advice = f"move it in, give it with {option}, or list its folder in ${ALLOW}"
+        if real(path).is_relative_to(real(file.parent)):
+            cause = f"{name} names a home folder or something hidden in one, {real(path)}"
+        advice = f"give it with {option}, or list its folder in ${ALLOW}"
         raise InputError(f"{cause}; {advice}", file, line_of(key, value, file))
+    if not path.is_dir():
+        note_inputs([path])
+    elif key not in (("corpus",), ("system",)) and (file or GUARD.get()):  # those two are checked as they are opened
+        note_inputs(files_under(path))
 
 
 def named_paths(value: Any, key: Key = ()) -> Iterator[tuple[str, Path]]:

@@ -12,7 +12,7 @@ from recipes.settings.toml import NONE
 from recipes.systems.idle import check_changes, values_before
 from recipes.systems.migration import migrated
 from recipes.systems.seal import check_seal
-from recognizer.confinement import check_inside
+from recognizer.confinement import file_in
 from scoring.files import InputError, StrPath
 
 AnySystem = TypeVar("AnySystem", bound=System)
@@ -30,10 +30,9 @@ def system_file(system: StrPath) -> Path:
         return built_in()[system]
     if Path(system).is_file():
         return Path(system)
-    if not (file := Path(system, FILE)).is_file():
+    if not Path(system, FILE).is_file():
         raise InputError(f"not a system: give {', '.join(built_in())}, or a folder that holds {FILE}", system)
-    check_inside(file, file.parent)
-    return file
+    return file_in(system, FILE)
 
 
 def system_layer(system: StrPath | System) -> Layer:

@@ -1,38 +1,43 @@
 """Write a system as a folder that holds all that it needs."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from recipes.engine.fingerprints import files_under
-from recipes.outputs.destinations import check_writable
 from recipes.registry import System
 from recipes.settings.toml import format_toml
-from recipes.systems import FILE, built_in
+from recipes.systems import FILE
 from recipes.systems.seal import SEAL
-from recognizer.confinement import check_folder, check_inside
+from recognizer.confinement import files_under
 from scoring.files import InputError, StrPath, real, replacing, write_text
+from scoring.guard import guarded, will_write_in
 
 
-def check_destination(folder: StrPath) -> None:
-    """Refuse, before any work is done, a place that `save_system` should not write to."""
-    if Path(folder).is_file():
-        raise InputError("is a file, and a system is a folder", folder)
-    check_writable(Path(folder))
-    if real(folder) in {real(file.parent) for file in built_in().values()}:
-        raise InputError("holds a built-in system; choose another folder", folder)
+def check_destination(
+    folder: StrPath, system: System | None = None, command: str = "save", models: Iterable[str] = ()
+) -> None:
+    """Refuse, before any work is done, a folder that cannot take a system like this, and these new `models`."""
     if Path(folder, SEAL).exists():
         raise InputError("holds a frozen system, which never changes; choose another folder", folder)
-    for path in Path(folder).glob("*"):  # a model would be written through a link
-        if path.suffix in (".toml", ".safetensors", ".txt"):
-            check_inside(path, Path(folder))
+    will_write_in(folder, [FILE, *models, *(_localised(real(folder), system)[1] if system else ())], command)
 
 
+@guarded()
 def save_system(folder: StrPath, system: System) -> None:
     """Copy each file or folder that the settings name into `folder`, then write the settings."""
-    folder = real(folder)
-    values = system.model_dump(include=set(System.model_fields), exclude_none=True)
+    settings, copies = _localised(real(folder), system)
+    check_destination(folder, models=copies)
+    for name, source in copies.items():
+        with replacing(Path(folder, name)) as scratch:
+            shutil.copyfile(source, scratch)
+    write_text(Path(folder, FILE), format_toml(settings))
+
+
+def _localised(folder: Path, system: System) -> tuple[dict[str, Any], dict[str, Path]]:
+    """The settings with every path inside `folder`, and the source of each file that has to be copied there."""
     names: dict[Path, str] = {}
+    copies: dict[str, Path] = {}
 
     def localised(value: Any, key: tuple[str, ...]) -> Any:
         if isinstance(value, dict):
@@ -42,21 +47,13 @@ def save_system(folder: StrPath, system: System) -> None:
         source = real(value)
         if source.is_relative_to(folder):
             return source.relative_to(folder).as_posix()
-        if source not in names:
-            names[source] = "-".join(part for part in key if part != "models") + "".join(value.suffixes[-2:])
-            _copy(source, folder / names[source], folder)
-        return names[source]
+        if not (source.is_dir() or source.is_file()):
+            raise InputError("no such file to copy into the system", source)
+        name = names.setdefault(
+            source, "-".join(part for part in key if part != "models") + "".join(value.suffixes[-2:])
+        )
+        for file in files_under(source) if source.is_dir() else [source]:
+            copies[Path(name, file.relative_to(source)).as_posix()] = file
+        return name
 
-    check_inside(folder / FILE, folder)
-    write_text(folder / FILE, format_toml(localised(values, ())))
-
-
-def _copy(source: Path, target: Path, folder: Path) -> None:
-    if source.is_dir():
-        check_folder(source)
-    elif not source.is_file():
-        raise InputError("no such file to copy into the system", source)
-    for file in files_under(source) if source.is_dir() else [source]:
-        check_inside(copy := target / file.relative_to(source), folder)
-        with replacing(copy) as scratch:
-            shutil.copyfile(file, scratch)
+    return localised(system.model_dump(include=set(System.model_fields), exclude_none=True), ()), copies

@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from recipes.engine.fingerprints import file_hash, files_under, fingerprint
-from recognizer.confinement import check_folder, check_inside
+from recipes.engine.fingerprints import file_hash, fingerprint
+from recognizer.confinement import file_in, files_under
 from scoring.files import InputError, read_text, write_text
 
 SEAL = "frozen.json"
@@ -47,22 +47,20 @@ def check_seal(folder: Path) -> Seal | None:
     """Refuse a frozen system in which a file has changed. None for a system that is not frozen."""
     if not (folder / SEAL).is_file():
         return None
-    check_inside(folder / SEAL, folder)
     try:
-        seal = Seal.model_validate_json(read_text(folder / SEAL))
+        seal = Seal.model_validate_json(read_text(file_in(folder, SEAL)))
     except ValidationError:
         raise InputError("is damaged, or in a later format than this release reads", folder / SEAL) from None
     if seal.probe not in seal.files or any(_STRAYS.search(name) for name in seal.files):
         raise InputError("names a file that is not the system's own", folder / SEAL)
-    check_folder(folder)
-    faults = [f"{name} is missing" for name in seal.files if not (folder / name).is_file()]
+    faults = [f"{name} is missing" for name in seal.files if not file_in(folder, name).is_file()]
     faults += [
         f"{name} has changed"
         for name, digest in seal.files.items()
         if (folder / name).is_file() and file_hash(folder / name) != digest
     ]
     models = sorted({name.partition("/")[0] for name in seal.files if "/" in name})  # a loader may read all of a folder
-    found = (file for model in models for file in files_under(folder / model) if not file.name.startswith("."))
+    found = (file for model in models for file in files_under(folder / model))
     faults += [f"{name} was added" for file in found if (name := file.relative_to(folder).as_posix()) not in seal.files]
     if faults:
         raise InputError(f"this frozen system is not as it was frozen: {'; '.join(faults)}", folder)

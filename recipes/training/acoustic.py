@@ -1,6 +1,5 @@
 """Train a recogniser from nothing: monophones, tied triphones, a projection, and speaker-adaptive training."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,17 @@ from recipes.training.material import Material, gather, weighted_lexicon
 from recipes.training.network import train_mmi, train_network
 from recipes.training.sets import build_sets, scarce_shards
 from recipes.training.settings import States, Training
-from recipes.training.shards import Alignments, Shard, grouped, make_shards, projected, recorded, thinned, work_folder
+from recipes.training.shards import (
+    Alignments,
+    Shard,
+    clear_work,
+    grouped,
+    make_shards,
+    projected,
+    recorded,
+    thinned,
+    work_folder,
+)
 from recipes.training.simulating import SIMULATED, simulated
 from recipes.training.stages import Trained
 from recognizer.acoustics.hmms import AcousticModel, save_model
@@ -28,12 +37,14 @@ Recipe = Training
 _FIRST_TRIPHONES = States(states=1200, gaussians=6000)  # they only align
 _FIRST_FRAMES = 900_000
 _WARP = 0.1
+_FILES = [f"{name}.safetensors" for name in ("acoustic", "telephone", "cross_word", "sets")]
+_FILES += ["variants.txt", "skipped.txt", "guessed.txt"]
 
 
 def run(recipe: Training, out: Path, workers: Workers) -> str:
     """Write a system to `out`, and return a summary."""
-    check_destination(out)
     check_paths(recipe)
+    check_destination(out, recipe, "train", _FILES)
     material = gather(workers, recipe.corpus, recipe.models)
     trainer = _Trainer(recipe, material, workers, work_folder(out))
     model, alignments, features = trainer.train()
@@ -62,7 +73,7 @@ def run(recipe: Training, out: Path, workers: Workers) -> str:
     possible = tuple(sound for sound in recipe.search.hesitations if set(sound.split()) <= set(model.phones))
     recipe = recipe.model_copy(update={"search": recipe.search.model_copy(update={"hesitations": possible})})
     save_system(out, recipe.model_copy(update={"recogniser": "gmm", "models": recipe.models.model_copy(update=files)}))
-    shutil.rmtree(trainer.folder)
+    clear_work(trainer.folder)
     return _summary(out, model, material, alignments)
 
 

@@ -19,8 +19,9 @@ from recognizer.conditions import AudioFolder, Sources
 from recognizer.corpus import REFERENCE, audio_files, channel_numbers, condition_of, read_corpus, sex_of
 from scoring.files import InputError
 from scoring.formats.stm import Turn, read_stm
+from scoring.guard import will_write_in
 from segmenter import Segment
-from segmenter.model import Features
+from segmenter.model import FILE, Features
 from segmenter.segments import Show
 from segmenter.training.fit import Examples, examples_of, fit, joined, seconds_by_kind
 from segmenter.training.simulation import SHOW_SECONDS, Voice, simulate_show
@@ -42,6 +43,7 @@ class Recipe(Section):
 
 def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     """Write a segmenter model to `out`, and return a summary."""
+    will_write_in(out, [FILE], "segmenter")
     if (recipe.corpus / CLASSES).is_file():
         parts = workers.map("features", labelled_examples, list(_labelled_tasks(recipe.corpus, recipe.features)))
     elif all((recipe.corpus / name).is_dir() for name in ("speech", "music", "noise")):

@@ -1,6 +1,5 @@
 """Build LIMSI's model sets for each sex: M1 wideband, M2 telephone, M3 music, M4 noise, M5 non-native."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +22,7 @@ from recipes.training.shards import (
     Alignments,
     Shard,
     Take,
+    clear_work,
     frames_in,
     grouped,
     make_shards,
@@ -54,8 +54,8 @@ class Recipe(Section):
 
 
 def run(recipe: Recipe, out: Path, workers: Workers) -> str:
-    check_destination(out)
     system, folder = load_system(recipe.system), work_folder(out)
+    check_destination(out, system, "sets", ["sets.safetensors"])
     if system.recogniser != "gmm":
         raise InputError("model sets are for a GMM/HMM system", recipe.system)
     model = acoustic_model(system.models.acoustic)
@@ -68,7 +68,7 @@ def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     save_system(
         out, system.model_copy(update={"models": system.models.model_copy(update={"sets": out / "sets.safetensors"})})
     )
-    shutil.rmtree(folder)
+    clear_work(folder)
     return f"Built the model sets {', '.join(sets)} from {len(alignments)} turns.\n"
 
 

@@ -1,6 +1,7 @@
 """Training features on disk, in shards of about twenty minutes, so that memory does not grow with the corpus."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +54,14 @@ Made = Iterator[tuple[Take, np.ndarray]]  # the takes' frames need not be set ye
 def work_folder(out: Path) -> str:
     """Where the shards lie until the system in `out` is written."""
     return str(out.absolute() / "work-in-progress")
+
+
+def clear_work(folder: str) -> None:
+    """Remove the shards, and their folders unless the user keeps something there."""
+    Cache(Path(folder)).clear("features")
+    with suppress(OSError):
+        Path(folder, "features").rmdir()
+        Path(folder).rmdir()
 
 
 def stored(folder: str, make: Callable[..., Made], *arguments: Any) -> Shard:

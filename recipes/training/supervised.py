@@ -9,7 +9,7 @@ from recipes.models.acoustic import ModelSet, acoustic_model, mixtures, model_se
 from recipes.recognisers.gmm.tasks import Choosing
 from recipes.registry import System
 from recipes.settings.layers import Overrides
-from recipes.settings.paths import check_paths, named_paths
+from recipes.settings.paths import check_paths
 from recipes.systems import load_system
 from recipes.systems.saving import check_destination, save_system
 from recipes.training import neural_adaptation, passes
@@ -20,11 +20,14 @@ from recipes.training.stages import sample_of
 from recognizer.adaptation.model_sets import save_sets
 from recognizer.corpus import REFERENCE, read_corpus
 from recognizer.front_end.spectra import FRAME_RATE
-from scoring.files import InputError, StrPath, real
+from scoring.files import InputError, StrPath
+from scoring.guard import guarded
 
 _SETTINGS = Sets(variances=False)
+_MODEL_FILES = {"gmm": "sets.safetensors", "neural": "neural-transforms.safetensors"}
 
 
+@guarded()
 def adapt(
     corpus: StrPath,
     out: StrPath,
@@ -34,14 +37,14 @@ def adapt(
     workers: Workers | None = None,
 ) -> str:
     """Write the adapted system to `out`, and return a summary. It has one model set, for all that it hears."""
-    check_destination(out)
     chosen = load_system(system, settings)
-    if chosen.recogniser not in ("gmm", "neural"):
+    if chosen.recogniser not in _MODEL_FILES:
         raise InputError(f"the recogniser {chosen.recogniser} cannot be adapted")
     check_paths(chosen)
-    if any(real(path).parent == real(out) for _, path in named_paths(chosen)):
-        raise InputError("holds the system that is being adapted, which would be lost; choose another folder", out)
-    with workers or Workers() as pool, tempfile.TemporaryDirectory(dir=_made(out)) as folder:
+    adapted = Path(out, _MODEL_FILES[chosen.recogniser]).absolute()
+    check_destination(out, chosen, "adapt", [adapted.name])
+    adapted.parent.mkdir(parents=True, exist_ok=True)
+    with workers or Workers() as pool, tempfile.TemporaryDirectory(dir=adapted.parent) as folder:
         if chosen.recogniser == "neural":
             return neural_adaptation.adapt(read_corpus(corpus), chosen, Path(out), pool)
         acoustic, sets = chosen.models.acoustic, chosen.models.sets
@@ -57,20 +60,10 @@ def adapt(
         alignments = passes.align(pool, shards, material.channels, model.hmms, model.mixtures)
         if not alignments:
             raise InputError("no turn could be aligned with its words", Path(corpus, REFERENCE))
-        adapted = Path(folder, "sets.safetensors")
         save_sets(adapted, base.mixtures, {"M1": adapt_mixtures(pool, model, shards, alignments, _SETTINGS)})
-        changes = {
-            "models.sets": adapted.replace(Path(out, adapted.name)),
-            "models.telephone": "none",
-            "adaptation.conditions": True,
-        }
+        changes = {"models.sets": adapted, "models.telephone": "none", "adaptation.conditions": True}
         save_system(out, load_system(chosen, changes))
     seconds = sum(alignment.lengths.sum() for alignment in alignments.values()) / FRAME_RATE
     lines = [f"Adapted to {len(alignments)} turns, {seconds:.0f} seconds."]
     lines += [f"Skipped, as its words do not fit its time: {line}" for line in material.skipped(alignments)]
     return "\n".join(lines + [f"Pronounced from its spelling: {line}" for line in material.guessed]) + "\n"
-
-
-def _made(folder: StrPath) -> Path:
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    return Path(folder).absolute()

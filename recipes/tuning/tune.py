@@ -25,6 +25,7 @@ from recognizer.rescoring import CUES
 from recognizer.rescoring.fitting import fit_confidence, fit_weights
 from scoring.files import InputError, StrPath
 from scoring.formats.ctm import Word
+from scoring.guard import guarded
 from scoring.results import confidences
 
 
@@ -38,6 +39,7 @@ class Tuned:
     ]  # first pass, before, after, N-best oracle, and graph oracle if there were graphs
 
 
+@guarded()
 def tune(
     corpus: StrPath,
     out: StrPath,
@@ -49,12 +51,12 @@ def tune(
     plugins: Plugins = NO_PLUGINS,
 ) -> Tuned:
     """`settings` are those of a recipe. With `nbest`, the lists are read from that file and nothing is decoded."""
-    check_destination(out)
     layers = [system_layer(system), Layer({"corpus": Path(corpus)}), override_layer(settings)]
     before = checked_system(Evaluation, layers)
     if before.rescoring.method == "none":
         raise InputError('there are no weights to tune with rescoring.method = "none"')
     reference, *_ = rehearse(before)
+    check_destination(out, before, "tune")
     if nbest is None:
         pool = workers or Workers(cache=default_folder())
         utterances = evaluate(before, pool, plugins=plugins, keep_lists=True).transcript.utterances

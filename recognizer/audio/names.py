@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from scoring.files import InputError, StrPath, real
+from scoring.files import InputError, StrPath, note_inputs, real
 
 
 def recording_id(path: Path) -> str:
@@ -16,6 +16,7 @@ def recordings(paths: Iterable[StrPath]) -> dict[str, Path]:
     """Each file under its recording id, in the order of the ids."""
     files: dict[str, Path] = {}
     for path in map(Path, paths):
+        note_inputs([path])
         name = recording_id(path)
         if files.setdefault(name, path) != path and real(files[name]) != real(path):
             raise InputError(f"{files[name]} and {path} would both be recording {name!r}; rename one")

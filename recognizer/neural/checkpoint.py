@@ -10,7 +10,7 @@ import torch
 from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from recognizer.confinement import check_folder
+from recognizer.confinement import files_under
 from recognizer.devices import has_bfloat16, has_int8
 from scoring.files import InputError, read_text
 
@@ -39,7 +39,7 @@ Checkpoint = Published | Path
 def folder_of(checkpoint: Checkpoint) -> Path:
     """The model's files, downloaded if this machine lacks them."""
     if isinstance(checkpoint, Path):
-        check_folder(checkpoint)
+        files_under(checkpoint)  # refuses links out of it
     folder = checkpoint if isinstance(checkpoint, Path) else local_copy(checkpoint) or _downloaded(checkpoint)
     if not _is_whole(folder):
         name = checkpoint.name if isinstance(checkpoint, Published) else folder

@@ -11,8 +11,10 @@ from scoring.diagnostics.analysis import Diagnosis
 from scoring.diagnostics.rows import PhoneFacts, PhoneScore, SpeakerFacts, TurnFacts, WordFacts, WordScore
 from scoring.diagnostics.trees import Node, Tree
 from scoring.files import StrPath, replacing, write_text
+from scoring.guard import guarded, will_write_in
 from scoring.report import aligned_table, first_few, percent
 from scoring.results import Counts
+from scoring.unrecorded import DIAGNOSIS_FILES
 
 JSON_VERSION = 1
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that begins so
@@ -42,9 +44,11 @@ def _interleaved(ref: Sequence[object] | None, hyp: Sequence[object] | None) -> 
     return (value for pair in zip(ref or blank, hyp or blank, strict=True) for value in pair)
 
 
+@guarded()
 def write_files(folder: StrPath, diagnosis: Diagnosis) -> None:
     """The word list, the phone list and the confusion matrices as CSV, and the rest as JSON and text."""
     folder = Path(folder)
+    will_write_in(folder, (name for name in DIAGNOSIS_FILES if name != "report.html"), "diagnose")
     _write_csv(
         folder / "words.csv",
         [*TurnFacts._fields, *_both(WordFacts._fields), *WordScore._fields, *SpeakerFacts._fields],

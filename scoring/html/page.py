@@ -17,6 +17,7 @@ from scoring.diagnostics.confusions import word_confusions
 from scoring.diagnostics.labels import condition_names, headings
 from scoring.diagnostics.phones import MANNERS
 from scoring.files import InputError, StrPath, read_text, write_text
+from scoring.guard import guarded, will_write_in
 from scoring.html import tables
 from scoring.html.contents import Material, Scored, Table, span_of
 from scoring.html.plots import errors, summaries, timeline
@@ -29,6 +30,16 @@ if TYPE_CHECKING:
     from scoring.diagnostics import Diagnosis
 
 _ASSETS = Path(__file__).with_name("assets")
+# The names of the figures' files, less their extensions, for a check before anything is drawn.
+FIGURES = (
+    "timeline-*",
+    "energy*",
+    "overview",
+    "conditions*",
+    "*-confusions*",
+    "reliability*",
+    "factors",
+)
 _FEW_SPEAKERS = 5  # with fewer, an interval is too narrow for a headline
 
 
@@ -53,11 +64,13 @@ class _Gallery:
         self.names.add(name)
         svg = as_svg(figure)
         if self.folder:
+            will_write_in(self.folder, [f"{name}.svg", f"{name}.png"], "report")
             write_text(self.folder / f"{name}.svg", re.sub(r'<a xlink:href="#turn-[^>]*>|</a>', "", svg))
             save_png(figure, self.folder / f"{name}.png")
         return Plot(name, svg)
 
 
+@guarded()
 def write_report(
     path: StrPath,
     results: Result | Sequence[Result],

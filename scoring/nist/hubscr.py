@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from scoring.alignment.pairing import by_channel, match_channels, place_and_time
 from scoring.collector import collector_paused
-from scoring.files import InputError, check_output, print_text, read_text, write_text
+from scoring.files import InputError, print_text, read_text, write_text
 from scoring.formats.ctm import Word, numbered_words
+from scoring.guard import guarded, will_write
 from scoring.inputs import check_comparable, parse
 from scoring.nist.csrfilt import filter_text
-from scoring.nist.flags import unsupported
+from scoring.nist.flags import REPORTS, unsupported
 from scoring.nist.sclite import parse_as_sclite, sclite
 from scoring.report import comparison
 from scoring.results import Result
@@ -26,6 +27,7 @@ Writes REF.filt, HYP.filt and HYP.filt.{sys,raw,dtl,lur,pra,prf,sgml}; for sever
   -n NAME                                      the name of the comparison, in place of Ensemble
   -p, -V, -v, -e                               accepted; they change nothing here
 """
+_REPORTS = ["sum", "rsum", "sgml", "dtl", "pra", "prf"]
 _LANGUAGES = {  # each one's encoding, and sclite's flags for it
     "english": ("utf-8", []),
     "spanish": ("utf-8", []),
@@ -83,6 +85,7 @@ def _sorted(text: str, words: Sequence[Word]) -> str:
 
 
 @collector_paused()
+@guarded()
 def hubscr(arguments: Sequence[str]) -> list[Result]:
     """Do what `hubscr.pl ARGUMENTS` does, and return each system's result."""
     options, hypotheses = _options(arguments)
@@ -90,8 +93,9 @@ def hubscr(arguments: Sequence[str]) -> list[Result]:
     reference, rules = options["r"], options["g"]
     glm = load_glm(rules, encoding, literal=True)
     texts = {path: read_text(path, encoding, any_bytes=True) for path in (reference, *hypotheses)}
-    for path in texts:
-        check_output(f"{path}.filt", [*texts, rules])
+    stats = f"{options.get('n', 'Ensemble')}.stats" if len(hypotheses) > 1 else None
+    derived = [f"{path}.filt.{REPORTS[name]}" for path in set(hypotheses) for name in (*_REPORTS, "lur")]
+    will_write(*(f"{path}.filt" for path in texts), *derived, stats, through_links=False)
     said = parse_as_sclite(texts[reference], reference, "stm")
     for path in hypotheses:  # faults are reported against the user's own files, before anything is written
         heard = parse(texts[path], path, "ctm")
@@ -105,10 +109,10 @@ def hubscr(arguments: Sequence[str]) -> list[Result]:
 
     declared = {label.id.casefold() for label in said.stm.labels}
     all_declared = all(name.casefold() in declared for turn in said.stm.turns for name in turn.labels if name)
-    reports = ["sum", "rsum", "sgml", "dtl", "pra", "prf", *["lur"] * all_declared]
+    reports = [*_REPORTS, "lur"] if all_declared else _REPORTS
     systems = [word for path in hypotheses for word in ("-h", f"{path}.filt", "ctm", path)]
     results = sclite(["-r", f"{reference}.filt", "stm", *systems, "-F", "-D", *extra, "-o", *reports], order=list)
-    if len(results) > 1:
-        write_text(target := f"{options.get('n', 'Ensemble')}.stats", comparison(results) + "\n")
-        print_text(f"    Writing significance tests to '{target}'\n")
+    if stats:
+        write_text(stats, comparison(results) + "\n")
+        print_text(f"    Writing significance tests to '{stats}'\n")
     return results

@@ -22,11 +22,12 @@ from scoring.alignment.pairing import (
     speaker_in_id,
 )
 from scoring.collector import collector_paused
-from scoring.files import InputError, check_output, print_text, read_stream, read_text, write_text
+from scoring.files import InputError, print_text, read_stream, read_text, write_text
 from scoring.formats.ctm import Word
 from scoring.formats.fields import warn
 from scoring.formats.sgml import Run, format_sgml, parse_sgml
 from scoring.formats.stm import IGNORE, Turn
+from scoring.guard import guarded, will_write
 from scoring.inputs import Transcripts, check_comparable, parse
 from scoring.nist import listings, tables
 from scoring.nist.flags import REPORTS, File, Flags, parse_flags
@@ -153,6 +154,7 @@ def _runs(flags: Flags, order: Order) -> Iterator[tuple[Run, Path]]:
 
 
 @collector_paused()
+@guarded()
 def sclite(arguments: Sequence[str], order: Order = _sclites_order) -> list[Result]:
     """Do what `sclite ARGUMENTS` does, and return each system's result."""
     flags = parse_flags(arguments)
@@ -160,14 +162,15 @@ def sclite(arguments: Sequence[str], order: Order = _sclites_order) -> list[Resu
     roots = [Path(flags.folder or source.parent, flags.name or source.name) for _, source in runs]
     if flags.reports and "stdout" not in flags.reports and len(set(roots)) < len(roots):
         raise InputError("two systems' reports would have the same file names; score them one at a time")
-    inputs = [file.path for file in (flags.reference, *flags.hypotheses) if file]
+    if "stdout" not in flags.reports:  # these are NIST's names, and as NIST's program does, we write over them
+        endings = [ending for name, ending in REPORTS.items() if name in flags.reports]
+        will_write(*(f"{root}.{ending}" for root in roots for ending in endings), through_links=False)
     for (run, _), root in zip(runs, roots, strict=True):
         for name in (name for name in REPORTS if name in flags.reports):
             if "stdout" in flags.reports:
                 print_text(report(run, name, flags), flags.encoding, any_bytes=True)
                 continue
-            check_output(target := f"{root}.{REPORTS[name]}", inputs)
-            write_text(target, report(run, name, flags), flags.encoding, any_bytes=True)
+            write_text(target := f"{root}.{REPORTS[name]}", report(run, name, flags), flags.encoding, any_bytes=True)
             if flags.feedback:
                 print_text(f"    Writing {name} report to '{target}'\n")
     if flags.pipe_out:

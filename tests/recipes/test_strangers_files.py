@@ -80,6 +80,51 @@ def test_a_recipe_names_nothing_outside_its_folder_unless_the_user_allows_it(tex
     assert baseline(text).task == "evaluate"
 
 
+@pytest.mark.parametrize(
+    ("working", "file", "name", "is_allowed"),
+    [
+        ("project", "project/exp/a.toml", "../data/words.txt", True),
+        ("project", "project/exp/tri1/a.toml", "../../data/words.txt", True),
+        ("project/exp", "project/exp/a.toml", "../data/words.txt", False),
+        ("project", "project/exp/system.toml", "../data/words.txt", False),
+        ("project", "theirs/a.toml", "../project/data/words.txt", False),
+        ("project", "project/exp/a.toml", "../../private/diary.txt", False),
+        ("project", "project/exp/a.toml", "../data/link.txt", False),
+        ("project", "project/exp/a.toml", "../.env", False),
+        ("project", "project/exp/a.toml", "../data/env.txt", False),
+        ("project", "project/exp/a.toml", "../.git/config", False),
+        ("project", "project/exp/a.toml", "..", False),
+        (".", "project/exp/a.toml", "../data/words.txt", False),
+        ("..", "project/exp/a.toml", "../data/words.txt", False),
+        ("/", "project/exp/a.toml", "../data/words.txt", False),
+        (".", "a.toml", "project/data/words.txt", True),
+        (".", "a.toml", ".ssh/id_rsa", False),
+        (".", "a.toml", ".", False),
+    ],
+)
+def test_a_recipe_reads_in_the_project_that_it_is_run_from(working, file, name, is_allowed, tmp_path, monkeypatch):
+    write({file: f"models.words = '{name}'", "project/data/words.txt": "mine", "project/.env": "secret"})
+    write({"project/data/link.txt": Path("private/diary.txt"), "project/data/env.txt": Path("project/.env")})
+    monkeypatch.chdir(working)
+    layers = [recipe_layer(tmp_path / file), override_layer(["corpus=demo"])]
+    if is_allowed:
+        assert evaluations(layers)["baseline"].models.words.read_text() == "mine"
+    else:
+        with pytest.raises(InputError, match=r"toml:1: models.words (leads out of|names a home folder)"):
+            evaluations(layers)
+
+
+def test_a_recipe_finds_its_corpus_as_kaldi_lays_it_out_and_copies_nothing_hidden(monkeypatch):
+    shutil.copytree("private", "project/data/dev")
+    write({"project/exp/a.toml": "corpus = '../data/dev'\nsegmenter.model = '../model'"})
+    write({"project/model/a.txt": "", "project/model/.env": "secret", "project/model/.git/config": "secret"})
+    monkeypatch.chdir("project")
+    settings = evaluations([recipe_layer("exp/a.toml")])["baseline"]
+    assert list(read_corpus(settings.corpus).audio) == ["show"]
+    save_system("out", settings)
+    assert [path.name for path in Path("out/segmenter-model").iterdir()] == ["a.txt"]
+
+
 def test_the_users_corpus_and_system_replace_a_recipes(tmp_path):
     chosen = baseline("corpus = '/elsewhere'\nsystem = '/elsewhere'", "corpus=private", "system=private")
     assert (chosen.corpus, chosen.system) == (tmp_path / "private", str(tmp_path / "private"))
