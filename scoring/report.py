@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import combinations, zip_longest
 from types import ModuleType
@@ -89,22 +89,30 @@ def _speakers_by_label(result: Result) -> str:
     return aligned_table(rows + [list(row) for row in zip(("Mean", "S.D.", "Median"), *spreads, strict=True)])
 
 
-def how_normalised(result: Result, switch: str) -> str:
-    """What a report's first line says of normalising, if any was done. `switch` is what turns it off."""
+def _how_normalised(result: Result) -> str:
+    """What a report's first line says of normalising, if any was done."""
     if result.normalisation is None:
         return ""
     normaliser, language = result.normalisation
     if normaliser == "whisper":
         return "normalised by Whisper's normaliser, with unit costs"
     named = {"en": "English", "und": "text"}.get(language, f"text in `{language}`")
-    return f"normalised as written {named}, which {switch} turns off"
+    return f"normalised as written {named}, which --no-normalise turns off"
+
+
+def preamble(results: Iterable[Result]) -> str:
+    """The lines that open a table of several results: how they were normalised, and what was assumed or left out."""
+    listed = list(results)
+    how = (f"The words were {said}." for said in map(_how_normalised, listed) if said)
+    lines = dict.fromkeys([*how, *(note for result in listed for note in result.notes)])
+    return "\n".join([*lines, "\n"]) if lines else ""
 
 
 def _headline(result: Result) -> str:
     total = result.total
     rate = "undefined" if total.rate is None else f"{percent(total.rate)}%"
     first = f"{result.name}: {result.unit} error rate {rate} (errors {total.errors}, {result.unit}s {total.words})"
-    lines = ["; ".join(filter(None, [first, how_normalised(result, "--no-normalise")])), *result.notes]
+    lines = ["; ".join(filter(None, [first, _how_normalised(result)])), *result.notes]
     if result.attributed:
         counts = result.attributed.total
         size = f"errors {counts.errors}, {result.unit}s {counts.words}"

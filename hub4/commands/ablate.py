@@ -10,6 +10,7 @@ from hub4.commands.options import (
     CorpusFolder,
     Device,
     Jobs,
+    Normalise,
     Recipe,
     Report,
     RunFolder,
@@ -31,6 +32,7 @@ def main(
         list[str] | None, typer.Option(metavar="KEY=A,B,...", help="Add a variant for each value; repeatable.")
     ] = None,
     settings: Set = None,
+    normalise: Normalise = True,
     report: Report = True,
     device: Device = "auto",
     jobs: Jobs = None,
@@ -45,7 +47,7 @@ def main(
     sweeps: dict[str, list] = {}
     for key, values in map(assignments, vary or ()):
         sweeps.setdefault(f"sweep.{key}", []).extend(values)
-    changes = dict(map(assignment, settings or ())) | sweeps
+    changes = dict(map(assignment, settings or ())) | sweeps | ({} if normalise else {"normalise": False})
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
         done = ablate(recipe, corpus, out, changes, workers=workers, report=report)
     print(done.summary, end="")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hub4.commands.options import CacheFolder, Device, Jobs, Report, Scheduler, command, working
+from hub4.commands.options import CacheFolder, Device, Jobs, Normalise, Report, Scheduler, command, working
 
 app = command()
 
@@ -19,7 +19,7 @@ def main(
     result: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="SET=CTM|SET=PERCENT", help="Another system's result. Later ones are compared with the first."
+            metavar="SET=FILE|SET=PERCENT", help="Another system's result. Later ones are compared with the first."
         ),
     ] = None,
     training: Annotated[
@@ -27,6 +27,8 @@ def main(
     ] = None,
     turns: Annotated[str, typer.Option(metavar="automatic|given", help="Where the turns come from.")] = "automatic",
     glm: Annotated[str, typer.Option(metavar="english|none|FILE", help="Mapping rules for scoring.")] = "english",
+    normalise: Normalise = True,
+    language: Annotated[str | None, typer.Option(metavar="CODE", help="Of written text, such as es.")] = None,
     report: Report = True,
     device: Device = "auto",
     jobs: Jobs = None,
@@ -48,6 +50,8 @@ def main(
             training=training or (),
             turns=turns,
             glm=glm,
+            normalise=normalise,
+            language=language,
             workers=workers,
             report=report,
         )

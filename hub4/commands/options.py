@@ -19,6 +19,7 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on t
 Recipe = Annotated[str, typer.Argument(help="A built-in recipe, such as demo, or a TOML file.", show_default=False)]
 CorpusFolder = Annotated[Path | None, typer.Option("--corpus", help="A folder of recordings with a reference.stm.")]
 RunFolder = Annotated[Path | None, typer.Option("--out", help="Where the results go.", show_default="under runs/")]
+Normalise = Annotated[bool, typer.Option(help="Score in spoken form if either side is written text.")]
 Report = Annotated[bool, typer.Option(help="Write report.html.")]
 CacheFolder = Annotated[
     Path | None,

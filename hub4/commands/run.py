@@ -7,6 +7,7 @@ from hub4.commands.options import (
     CorpusFolder,
     Device,
     Jobs,
+    Normalise,
     Recipe,
     Report,
     RunFolder,
@@ -25,6 +26,7 @@ def main(
     corpus: CorpusFolder = None,
     out: RunFolder = None,
     settings: Set = None,
+    normalise: Normalise = True,
     report: Report = True,
     device: Device = "auto",
     jobs: Jobs = None,
@@ -35,7 +37,8 @@ def main(
     from recipes.engine.cache import default_folder
     from recipes.experiments.running import run
 
+    changes = [*(settings or ()), *([] if normalise else ["normalise=false"])]
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
-        done = run(recipe, corpus, out, settings or (), workers=workers, report=report)
+        done = run(recipe, corpus, out, changes, workers=workers, report=report)
     print(done.summary, end="")
     print(f"\nThe results are in {done.folder}", file=sys.stderr)

@@ -33,6 +33,8 @@ from recognizer.corpus import Corpus, read_corpus
 from scoring.files import InputError, StrPath, real
 from scoring.formats.ctm import format_ctm
 from scoring.guard import guarded
+from scoring.report import preamble
+from scoring.results import Result
 
 TABLE = "calibration.json"
 
@@ -59,18 +61,28 @@ def calibrate(
     training: Iterable[StrPath] = (),
     turns: str = "automatic",
     glm: StrPath = "english",
+    normalise: bool = True,
+    language: str | None = None,
     workers: Workers | None = None,
     report: bool = True,
 ) -> Calibration:
     """Each set is compared with the first, and each of other systems' `results` with the first of those.
 
-    `training` is the corpora, or their STM files, in which a test speaker counts as seen.
+    `training` is the corpora, or their STM files, in which a test speaker counts as seen. Words are normalised
+    where a side is written text, unless `normalise` is false.
     """
     seal, trained, chosen = seal_of(system), training_minutes(training), load_system(system)
-    common = {"system": system if isinstance(system, str) else Path(system).absolute(), "turns": turns, "glm": glm}
+    common: dict[str, Any] = {
+        "system": system if isinstance(system, str) else Path(system).absolute(),
+        "turns": turns,
+        "glm": glm,
+    }
+    common |= {"normalise": normalise, "language": language}
     sets = {name: evaluations([Layer(common | {"corpus": path})])[BASELINE] for name, path in _named(corpora).items()}
     read = {name: _checked(settings) for name, settings in sets.items()}
     others = _scored(results, sets)
+    if any(result.normalisation for result in _results_of(others)):  # or the normaliser would count as a gain
+        others = _scored(results, sets, as_written=True)
     if out is not None:
         will_write_folder(
             Path(out), [TABLE, *(f"{stem}.ctm" for stem in file_stems(sets).values())], "calibrate", report
@@ -85,7 +97,8 @@ def calibrate(
         }
         fixed = {"name": str(system), "id": seal and seal.id, "verified": verdict and verdict.ok}
         table = {"format": 1, "system": fixed} | compare(measured, others)
-        done = Calibration(table, as_text(table), outcomes)
+        scored = [outcome.result for outcome in outcomes.values()] + _results_of(others)
+        done = Calibration(table, preamble(scored) + as_text(table), outcomes)
         if out is not None:
             record |= work_done(sets, {name: outcome.times for name, outcome in outcomes.items()}, pool)
             _write(Path(out), done, record, pool, report)
@@ -126,7 +139,11 @@ def _checked(settings: Evaluation) -> Corpus:
     return corpus
 
 
-def _scored(results: Sequence[OtherResult], sets: Mapping[str, Evaluation]) -> list[Other]:
+def _results_of(others: Sequence[Other]) -> list[Result]:
+    return [other.result for other in others if isinstance(other.result, Result)]
+
+
+def _scored(results: Sequence[OtherResult], sets: Mapping[str, Evaluation], as_written: bool = False) -> list[Other]:
     if len(results) == 1:
         raise InputError("a gain needs two results: the earlier one, then the later one")
     found: list[Other] = []
@@ -136,7 +153,7 @@ def _scored(results: Sequence[OtherResult], sets: Mapping[str, Evaluation]) -> l
         if name is None:
             raise InputError(f"a result is for {given}, but the test sets are {', '.join(sets)}")
         if not isinstance(result, int | float):
-            scores = score_words(sets[name], read_corpus(sets[name].corpus_folder), Path(result))
+            scores = score_words(sets[name], read_corpus(sets[name].corpus_folder), Path(result), as_written=as_written)
             if not any(turn.edits.strip("D") for turn in scores.turns):
                 raise InputError(f"has no word for the test set {name}", result)
             found.append(Other(Path(result).stem, name, scores))

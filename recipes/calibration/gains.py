@@ -20,7 +20,7 @@ from scoring.files import InputError, StrPath
 
 class OtherResult(NamedTuple):
     test_set: StrPath  # one of those that are calibrated, by its name or its folder
-    result: StrPath | float  # a CTM file, or an error rate as a fraction
+    result: StrPath | float  # a file or a folder of words, or an error rate as a fraction
 
 
 class Split(NamedTuple):

@@ -55,9 +55,33 @@ def rehearse(settings: Evaluation) -> tuple[Corpus, list[Job], scoring.Result]:
     return corpus, list(corpus_jobs(settings, corpus)), score_words(settings, corpus, [])
 
 
-def score_words(settings: Evaluation, corpus: Corpus, words: list[Word] | Path, name: str = "") -> scoring.Result:
-    glm = None if settings.glm == "none" else settings.glm
-    return scoring.score(corpus.folder / REFERENCE, words, glm, uem=settings.uem, name=name, formats=("stm", "ctm"))
+def score_words(
+    settings: Evaluation, corpus: Corpus, words: list[Word] | Path, name: str = "", as_written: bool = False
+) -> scoring.Result:
+    """`as_written` normalises words that would not need it, unless the settings forbid that."""
+    return scoring.score(
+        corpus.folder / REFERENCE,
+        words,
+        settings.glm,
+        normalise=(as_written or None) if settings.normalise else False,
+        language=settings.language,
+        uem=settings.uem,
+        formats=("stm", None),
+        name=name,
+    )
+
+
+def scored_alike(outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
+    """If one variant's words had to be normalised, so are the others', or the normaliser would count as a gain."""
+
+    def normalised(outcome: Outcome) -> Outcome:
+        settings, words = outcome.settings, outcome.transcript.words
+        corpus = read_corpus(settings.corpus_folder)
+        return replace(outcome, result=score_words(settings, corpus, words, outcome.result.name, as_written=True))
+
+    if len({bool(outcome.result.normalisation) for outcome in outcomes.values()}) == 1:
+        return outcomes
+    return {name: normalised(outcome) for name, outcome in outcomes.items()}
 
 
 def corpus_jobs(settings: Evaluation, corpus: Corpus) -> Iterator[Job]:

@@ -38,6 +38,8 @@ class Evaluation(System):
     system: str = Field(DEFAULT, description="a built-in system or a folder")
     corpus: Literal["demo"] | Path
     glm: Literal["english", "none"] | Path = Field("english", description="the mapping rules for scoring")
+    normalise: bool = Field(True, description="score in spoken form if either side is written text")
+    language: str | None = Field(None, description="a code such as es, in which numbers are then spelt out")
     uem: Path | None = Field(None, description="transcribe and score only these regions")
     turns: Literal["automatic", "given"] = Field("automatic", description="`given` takes them from the reference")
     simulate: Condition = Field(Condition(), description="put the corpus through this condition first")

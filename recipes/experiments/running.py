@@ -12,7 +12,7 @@ from recipes.engine.cache import default_folder
 from recipes.engine.fingerprints import fingerprint
 from recipes.engine.workers import Workers
 from recipes.experiments import tables
-from recipes.experiments.evaluation import Outcome, evaluate, rehearse
+from recipes.experiments.evaluation import Outcome, evaluate, rehearse, scored_alike
 from recipes.experiments.folders import (
     SUMMARY,
     provenance,
@@ -29,6 +29,7 @@ from recipes.settings.layers import Layer, Overrides, combine, override_layer
 from recognizer.confinement import files_under
 from scoring.files import InputError, StrPath
 from scoring.guard import guarded
+from scoring.report import preamble
 
 
 class Builder(NamedTuple):
@@ -88,7 +89,9 @@ def run(
             pool.times, outcomes = {}, {}
             files, times = {SUMMARY: builder.run(variants[BASELINE], folder, pool)}, {BASELINE: pool.times}
         else:
-            outcomes = {name: evaluate(variant, pool, name, plugins) for name, variant in variants.items()}
+            outcomes = scored_alike(
+                {name: evaluate(variant, pool, name, plugins) for name, variant in variants.items()}
+            )
             files, times = result_files(outcomes), {name: outcome.times for name, outcome in outcomes.items()}
             variants = {name: outcome.settings for name, outcome in outcomes.items()}
         record["wall_seconds"] = round(time.monotonic() - began, 2)
@@ -116,7 +119,8 @@ def ablate(
     if len(evaluations(layers)) < 2:
         raise InputError("there is nothing to compare: add [variants.NAME] or [sweep], or use --vary", recipe)
     done = run(recipe, corpus, out, changes, workers=workers, plugins=plugins, report=report)
-    return replace(done, summary=tables.as_text(tables.as_json(done.outcomes)))
+    table = tables.as_text(tables.as_json(done.outcomes))
+    return replace(done, summary=preamble(outcome.result for outcome in done.outcomes.values()) + table)
 
 
 def train(

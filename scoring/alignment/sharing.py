@@ -6,7 +6,7 @@ that it met. So the errors are as few as for the whole, and no guess at a time c
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from scoring.alignment.align import Pair, align
@@ -53,9 +53,7 @@ def share_out(
         for word in as_timed_words(Word("", "", number, 0, ""), turn.text)
     ]
     steps = _steps(align([Pair(said, words, turns[0].recording)], rules, file)[0])
-    for number, turn in enumerate(turns):
-        if turn.ignored:
-            _open_gap(steps, number, rules)
+    steps = _with_gaps_opened(steps, turns, rules)
     ends = [turn.end for turn in turns]
     shares: list[list[Word]] = [[] for _ in turns]
     runs = [list(run) for _, run in groupby(steps, lambda step: step.turn is None)]
@@ -91,26 +89,36 @@ def _turn_for_insertion(word: Word | None, between: range, turns: Sequence[Turn]
     return next((number for number in between if not turns[number].text.strip()), between[0])
 
 
-def _open_gap(steps: list[_Step], ignored: int, rules: Rules) -> None:
-    """Leave what was heard in a turn that is not scored between its neighbours.
+def _with_gaps_opened(steps: Sequence[_Step], turns: Sequence[Turn], rules: Rules) -> list[_Step]:
+    """Leave what was heard in turns that are not scored between their neighbours.
 
-    The alignment is free to pair their nearest words with any that it heard there, which would draw the rest inside.
+    The alignment is free to pair the neighbours' nearest words with any that were heard there, which would draw the
+    rest inside. So from the last anchor before such a gap to the first after it, the words are aligned again.
     """
-    edge = next((n for n, step in enumerate(steps) if step.turn is not None and step.turn > ignored), len(steps))
-    first, stop = edge, edge
-    while first and not _is_anchor(steps[max(first - _ANCHOR, 0) : first]):
-        first -= 1
-    while stop < len(steps) and not _is_anchor(steps[stop : stop + _ANCHOR]):
-        stop += 1
-    heard = [step.heard for step in steps[first:stop] if step.heard]
-    tail = [step for step in steps[first:edge] if step.turn is not None]
-    head = [step for step in steps[edge:stop] if step.turn is not None]
-    if len(heard) > len(tail) + len(head):
-        closing = _pulled_in(tail, heard[: len(heard) - len(head)], rules)
-        taken = sum(1 for step in closing if step.heard)
-        opening = _pulled_in(head[::-1], heard[taken:][::-1], rules)[::-1]
-        unscored = heard[taken : len(heard) - sum(1 for step in opening if step.heard)]
-        steps[first:stop] = [*closing, *(_Step("I", ignored, "", word) for word in unscored), *opening]
+    gaps_before = list(accumulate(turn.ignored for turn in turns))
+    stretches: list[list[_Step]] = [[] for _ in range(gaps_before[-1] + 1)]  # the steps from each gap to the next
+    place = 0
+    for step in steps:
+        place = place if step.turn is None else gaps_before[step.turn]
+        stretches[place].append(step)
+    for before, after in pairwise(stretches):
+        first, stop = len(before) - _before_anchor(before[::-1]), _before_anchor(after)
+        tail, head = ([step for step in part if step.turn is not None] for part in (before[first:], after[:stop]))
+        heard = [step.heard for step in (*before[first:], *after[:stop]) if step.heard]
+        if len(heard) > len(tail) + len(head):
+            closing = _pulled_in(tail, heard[: len(heard) - len(head)], rules)
+            taken = sum(1 for step in closing if step.heard)
+            opening = _pulled_in(head[::-1], heard[taken:][::-1], rules)[::-1]
+            unscored = heard[taken : len(heard) - sum(1 for step in opening if step.heard)]
+            before[first:] = [*closing, *(_Step("I", None, "", word) for word in unscored)]
+            after[:stop] = opening
+    return [step for stretch in stretches for step in stretch]
+
+
+def _before_anchor(steps: Sequence[_Step]) -> int:
+    """How many steps come before the first anchor; with none, how many up to the last reference word."""
+    said = [place for place, step in enumerate(steps) if step.turn is not None]
+    return next((place for place in said if _is_anchor(steps[place : place + _ANCHOR])), said[-1] + 1 if said else 0)
 
 
 def _is_anchor(steps: Sequence[_Step]) -> bool:

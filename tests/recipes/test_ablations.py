@@ -2,6 +2,7 @@ import hashlib
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,13 +14,15 @@ import scoring
 from hub4.commands import main
 from recipes.engine.workers import Workers
 from recipes.experiments import running, tables
-from recipes.experiments.evaluation import rehearse
+from recipes.experiments.evaluation import rehearse, scored_alike
 from recipes.experiments.recipe import Evaluation, Sounds
 from recipes.experiments.running import ablate, run
 from recipes.settings.sections import Section
 from recognizer.audio import RATE, read_audio
 from recognizer.conditions import Condition, active_power
 from scoring.files import InputError
+from scoring.formats.stm import read_stm, write_stm
+from scoring.results import Normalisation
 
 AWKWARD = r"<b>50% | a_b \x & $y"
 
@@ -156,3 +159,25 @@ def test_the_table_marks_the_baselines_own_words_and_a_search_that_lost_its_way(
     assert [row["same_words"] for row in (baseline, sure, narrow)] == [False, True, False]
     assert baseline["lost_seconds"] == sure["lost_seconds"] == 0 < narrow["lost_seconds"]
     assert re.search(r"^sure .* same words as the baseline\n.*\nnarrow .* lost its way", done.summary, re.MULTILINE)
+
+
+def test_a_written_reference_is_normalised_and_the_first_line_says_so(ablation, small_recipe, small_corpus, tmp_path):
+    corpus = shutil.copytree(small_corpus, tmp_path / "written")
+    stm = read_stm(corpus / "reference.stm")
+    write_stm(corpus / "reference.stm", [replace(t, text=t.text.replace(" ", ", ").capitalize()) for t in stm.turns])
+
+    def ablated(**settings):
+        workers, settings["variants.deaf.unwritten"] = Workers(1, cache=ablation.folder / "cache"), ["the"]
+        return ablate(small_recipe, corpus, tmp_path / "out", settings, workers=workers, report=False)
+
+    fair, raw = ablated(), ablated(normalise=False)
+    assert fair.summary.startswith("The words were normalised as written English, which --no-normalise turns off.\n")
+    assert fair.outcomes["baseline"].result.total.errors == ablation.outcomes["baseline"].result.total.errors
+    assert raw.summary.startswith("Variant") and raw.outcomes["baseline"].result.total.rate > 0.8
+
+
+def test_if_one_variant_writes_text_all_are_normalised(ablation):
+    spoken = ablation.outcomes["baseline"]
+    written = replace(spoken, result=replace(spoken.result, normalisation=Normalisation("hub4", "en")))
+    assert scored_alike({"a": spoken, "b": spoken})["a"].result.normalisation is None
+    assert scored_alike({"a": spoken, "b": written})["a"].result.normalisation == ("hub4", "en")

@@ -161,6 +161,11 @@ def test_subrip(tmp_path, saved):
     ]
 
 
+def test_numbers_are_spelt_in_the_language_that_is_given(tmp_path):
+    write(tmp_path, {"a.txt": "ANA: Son 25.\nLUIS: No.", "a.wav": 1})
+    assert [t.text for t in prepare("text", tmp_path, tmp_path / "out", language="es").turns] == ["son veinticinco no"]
+
+
 def test_webvtt_that_scrolls(tmp_path):
     assert converted("vtt", tmp_path, {"a.vtt": VTT, "a.wav": 1}) == [
         "a 1 a_ann_lee 1 3 <o,unknown> good evening and welcome"
