@@ -91,6 +91,20 @@ def test_a_system_that_is_the_fixed_one_has_gained_nothing(calibration, sets, ca
     assert "easier" in capsys.readouterr().out
 
 
+def test_another_systems_written_text_is_normalised(calibration, sets, tmp_path):
+    said = [turn for turn in read_corpus(sets / "clean").reference.turns if turn.text]
+    (tmp_path / "written.jsonl").write_text(
+        "".join(
+            json.dumps({"audio_filepath": t.recording, "offset": t.start, "text": f"{t.text.title()}."}) + "\n"
+            for t in said
+        )
+    )
+    results = [("clean", sets / "out" / "clean.ctm"), ("clean", tmp_path / "written.jsonl")]
+    done = calibrate(FROZEN, [sets / "clean"], results=results, turns="given")
+    assert done.summary.startswith("The words were normalised as written English")
+    assert done.table["gains"][0]["apparent"]["value"] == 1
+
+
 @pytest.mark.parametrize(
     ("results", "message"),
     [
