@@ -5,7 +5,7 @@ Names are compared without letter case, blanks, hyphens or underscores. Of sever
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from scoring.files import InputError, StrPath
@@ -88,6 +88,8 @@ def passages_of(rows: Sequence[Row], path: StrPath | None, is_hypothesis: bool =
     timed = any(start is not None for start in starts)
     recording = _column(names, _FILES + _IDS if timed else _IDS + _FILES)
     recordings = _cells(rows, recording, path)
+    if timed and _are_row_numbers(recordings, starts):
+        recording, recordings = None, [""] * len(rows)
     for row, name in zip(rows, recordings, strict=True):
         if text not in row.cells or (recording and not name):
             raise InputError(f"this row has no `{recording if text in row.cells else text}`", path, row.line)
@@ -102,6 +104,12 @@ def passages_of(rows: Sequence[Row], path: StrPath | None, is_hypothesis: bool =
     if recording and not timed and _key(text) not in _WORDS:
         _check_distinct(passages, path)
     return passages
+
+
+def _are_row_numbers(ids: list[str], starts: list[float | None]) -> bool:
+    """Whether the ids only count the segments of one recording, as Whisper's do."""
+    counts_up = any(ids == list(map(str, range(first, first + len(ids)))) for first in (0, 1))
+    return counts_up and all((earlier or 0) < (later or 0) for earlier, later in pairwise(starts))
 
 
 def _fill_in(

@@ -64,9 +64,7 @@ def parse_json(text: str, path: StrPath | None = None, is_hypothesis: bool = Fal
     """Any of the layouts above but NeMo's; a list of rows with named columns; or `{id: text}`."""
     document = _loaded(text, path) if text.strip() else []
     if isinstance(document, list) and all(isinstance(row, dict) for row in document):
-        if not all("start" in row and isinstance(row.get("id", 0), int) and "seek" in row for row in document):
-            return passages_of([Row(None, row) for row in document], path, is_hypothesis)
-        document = {"segments": document}
+        return passages_of([Row(None, row) for row in document], path, is_hypothesis)
     if not isinstance(document, dict):
         raise InputError("this is JSON, but not a transcript: it holds no objects", path)
     if "recordings" in document:

@@ -45,9 +45,8 @@ _REFERENCE_MARK = re.compile(r"%[^\W\d_]+|[^\W\d_]+-|-[^\W\d_]+")  # `%hesitatio
 _SPELT_WITH_HYPHEN = re.compile(
     r"\W*((?:uh|mm|um|huh)-(?:huh|hmm?|hum|uh|mm)|to-(?:day|morrow|night))\W*", re.IGNORECASE
 )
-_UNPRONOUNCEABLE = re.compile(
-    r"\W*(?:(?![BCFGKPS]L|[BCDFGPTW]R|[CGPSTW]H|S[CKMNPQTW]|[DT]W|KN|M[CRS])[^\WAEIOUY\d]{2}|U[SKN]\b|[IVX]{2,}\b)"
-)
+_ONSET = "[BCFGKPS]L|[BCDFGPTW]R|[CGPSTW]H|S[CKMNPQTW]|[DT]W|KN|M[CRS]"  # two consonants that can begin a word
+_UNPRONOUNCEABLE = re.compile(rf"\W*(?:(?!{_ONSET})[^\WAEIOUY\d]{{2}}|U[SKN]\b|[IVX]{{2,}}\b)")
 _MARKS = frozenset([OPEN, OR, CLOSE])
 _PHRASE_GAP = 1.0  # seconds of silence that no phrase reaches across
 

@@ -32,7 +32,7 @@ OUTPUTS = {
     "captions": SRT,
     "show.json": json.dumps({"text": ONE + TWO, "segments": SEGMENTS}, indent=1),
     "words.json": json.dumps({"segments": [SEGMENTS[0] | {"words": PIECES}, SEGMENTS[1]]}),
-    "segments.json": json.dumps([segment | {"seek": 0} for segment in SEGMENTS]),
+    "segments.json": json.dumps(SEGMENTS),
     "api.json": json.dumps({"text": f"{ONE} {TWO}", "usage": {"seconds": 12}}),
     "ids.json": json.dumps({"show": f"{ONE} {TWO}"}),
     "chunks.json": json.dumps({"chunks": [{"timestamp": [0, 4], "text": ONE}, {"timestamp": [4, None], "text": TWO}]}),

@@ -18,6 +18,7 @@ from recipes.preparation.pipes import behind_command, located
 from recipes.preparation.words import from_writing
 from scoring.files import InputError, read_stream
 from scoring.formats.stm import Turn
+from scoring.validation import first_problem
 
 
 class _Entry(BaseModel):
@@ -111,8 +112,7 @@ def _entries(file: Path, kind: type[Entry]) -> Iterator[tuple[int | None, Entry]
     except RecursionError:
         raise InputError("nested too deeply to be a manifest", file, line) from None
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}", file, line) from None
+        raise InputError(first_problem(error), file, line) from None
     except ValueError as error:  # a number of thousands of digits
         raise InputError(f"not JSON: {error}", file, line) from None
 
