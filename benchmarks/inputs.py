@@ -70,9 +70,9 @@ class Inputs:
         """`ref.trn` and `hyp.trn`, with about 20% errors."""
         return self._kept(_write_utterances, turns, length)
 
-    def shows(self, turns: int) -> Path:
+    def shows(self, turns: int, length: int = 20) -> Path:
         """`ref.stm`, and three systems' words as `a.ctm`, `b.ctm` and `c.ctm`, each with about 20% errors."""
-        return self._kept(_write_shows, turns)
+        return self._kept(_write_shows, turns, length)
 
     def stage_cache(self, entries: int) -> Path:
         return self._kept(_write_stage_cache, entries)
@@ -159,7 +159,7 @@ def _write_utterances(folder: Path, turns: int, length: int) -> None:
             print(*chain(*_heard(chance, said)), name, file=hypothesis)
 
 
-def _write_shows(folder: Path, count: int, length: int = 20) -> None:
+def _write_shows(folder: Path, count: int, length: int) -> None:
     chance, turns = random.Random(count), []
     for number in range(count):
         show, place = divmod(number, _TURNS_A_SHOW)

@@ -156,8 +156,21 @@ def kenlm(arpa: str, text: str) -> None:
     print(10 ** (-sum(scores) / len(scores)))
 
 
+def jiwer(reference: str, hypothesis: str) -> None:
+    """The word error of two Kaldi text files in the same order, after Whisper's normaliser."""
+    from jiwer import process_words
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    normalise = EnglishTextNormalizer()
+    lines = (Path(file).read_text(encoding="utf-8").splitlines() for file in (reference, hypothesis))
+    counts = process_words(*([normalise(line.partition(" ")[2]) for line in side] for side in lines))
+    errors = counts.substitutions + counts.deletions + counts.insertions
+    words = counts.hits + counts.substitutions + counts.deletions
+    print(f"word error rate {counts.wer:.1%} (errors {errors}, words {words})")
+
+
 DRIVERS = {one.__name__: partial(_write_ctm, one) for one in (pocketsphinx, faster_whisper, transformers)}
-DRIVERS |= {one.__name__: one for one in (pocketsphinx_align, silero, kenlm)}
+DRIVERS |= {one.__name__: one for one in (pocketsphinx_align, silero, kenlm, jiwer)}
 
 if __name__ == "__main__":
     DRIVERS[sys.argv[1]](*sys.argv[2:])

@@ -62,16 +62,22 @@ def hubscr(setting: Setting) -> Contest:
     return Contest(f"{turns:,} x 20 words", programs, copies=[shows / "ref.stm", shows / "a.ctm"], must_agree=True)
 
 
-def rover(setting: Setting) -> Contest:
+def rover(pauses: bool, setting: Setting) -> Contest:
+    """Turns of 20 words with pauses between them, or else as many words in one turn."""
+
     def word_error(folder: Path, _: str) -> str:
         return f"{scoring.score(shows / 'ref.stm', folder / 'out.ctm').total.rate:.2%} word error"
 
-    shows = setting.inputs.shows(turns := setting.amount(10, 2000))
+    words = 20 * setting.amount(10, 2000)
+    turns, length = (words // 20, 20) if pauses else (1, words)
+    shows = setting.inputs.shows(turns, length)
     files, rest = [str(shows / f"{system}.ctm") for system in "abc"], ["-o", "out.ctm", "-m", "meth1"]
     python = "from scoring.files import write_text; from scoring.rover import combine, format_rover; "
     python += f"write_text('out.ctm', format_rover(combine({files!r}, 'meth1')))"
     peer = outside("rover", [*(word for file in files for word in ("-h", file, "ctm")), *rest], word_error, SCTK)
-    return Contest(f"3 x {turns:,} x 20 words", [*ours(["rover", *files, *rest], python, word_error), peer])
+    if length > _LONGEST_FOR_SCLITE // 3:  # a slot has up to three words
+        peer = replace(peer, absent="it keeps the whole table of a turn in memory")
+    return Contest(f"3 x {turns:,} x {length:,} words", [*ours(["rover", *files, *rest], python, word_error), peer])
 
 
 def language_model(arguments: Sequence[str], python: str, setting: Setting) -> Contest:
@@ -137,7 +143,8 @@ CONTESTS = {
     "score-one-turn": partial(score, (1, 1), (1000, 10_000)),
     "sclite": sclite,
     "hubscr": hubscr,
-    "rover": rover,
+    "rover": partial(rover, True),
+    "rover-no-pauses": partial(rover, False),
     "lm-train": lm_train,
     "lm-perplexity": lm_perplexity,
 } | {

@@ -163,12 +163,12 @@ def _winners(votes: ndarray, words: Sequence[Word], keys: ndarray, method: Metho
     end_sums = _sum_over_voters((starts + by_vote("duration", 0.0)) * voters)
     confidence_sums = _sum_over_voters(np.where(given, confidences, 0.0))
     columns = winners, start_sums, end_sums - start_sums, voters.sum(axis=1), confidence_sums, given.sum(axis=1)
-    lower = cache(rules.lower)
-    return [
-        Word(*words[n][:2], start / count, length / count, lower(words[n].text), sure / known if known else None)
-        for n, start, length, count, sure, known in zip(*(column.tolist() for column in columns), strict=True)
-        if n != _NO_WORD
-    ]
+    lower, won = cache(rules.lower), []
+    for n, start, length, count, sure, known in zip(*(column.tolist() for column in columns), strict=True):
+        if n != _NO_WORD:
+            word, confidence = words[n], sure / known if known else None
+            won.append(Word(word.recording, word.channel, start / count, length / count, lower(word.text), confidence))
+    return won
 
 
 def _check(words: Sequence[Word], need_confidences: bool, path: StrPath | None) -> None:

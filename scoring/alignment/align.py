@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scoring.alignment.kernel import CORRECT, DELETED, INSERTED
-from scoring.alignment.network import Transcript, best_path
+from scoring.alignment.network import WordString, best_path
 from scoring.alignment.rules import Rules
 from scoring.files import StrPath
 from scoring.formats.marks import NULL
@@ -17,8 +17,8 @@ from scoring.results import Alignment
 class Pair(NamedTuple):
     """A turn's reference and hypothesis. The rest becomes the same fields of its Alignment."""
 
-    reference: Transcript
-    hypothesis: Transcript
+    reference: WordString
+    hypothesis: WordString
     id: str = ""
     speaker: str = ""
     recording: str = ""

@@ -15,7 +15,7 @@ from scoring.files import InputError
 from scoring.formats.ctm import Word, share_time
 from scoring.formats.marks import CLOSE, LONGEST_TURN, NULL, OPEN, OR, tokens
 
-Transcript = str | Sequence[Word]
+WordString = str | Sequence[Word]
 Timed = tuple[str, Word | None]  # a token, and the word that gives it a time
 MAX_CELLS = LONGEST_TURN**2
 
@@ -116,12 +116,12 @@ def _in_characters(timed: Iterable[Timed], split: Callable[[str], list[str]]) ->
     return done
 
 
-def _encode(transcripts: Iterable[Transcript], vocabulary: Vocabulary) -> Side:
+def _encode(transcripts: Iterable[WordString], vocabulary: Vocabulary) -> Side:
     rules = vocabulary.rules
     split = cache(rules.split)
     words: list[Word | None] = []
 
-    def read(transcript: Transcript) -> list[str]:
+    def read(transcript: WordString) -> list[str]:
         if isinstance(transcript, str) and not rules.characters:
             return [_START_TOKEN, *tokens(transcript)]
         timed: Iterable[Timed]
@@ -172,7 +172,7 @@ def _nodes(side: Side, vocabulary: Vocabulary, keys: ndarray, null_key: int, nul
 
 
 def best_path(
-    references: Iterable[Transcript], hypotheses: Iterable[Transcript], rules: Rules, name: Callable[[int], str]
+    references: Iterable[WordString], hypotheses: Iterable[WordString], rules: Rules, name: Callable[[int], str]
 ) -> Path:
     """Align each reference with its hypothesis. `name` is what a message calls the turn with a number."""
     vocabulary = Vocabulary(rules)

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.ctm import Word
 from scoring.formats.fields import number
-from scoring.formats.marks import retag, untag
+from scoring.formats.marks import Tagged, retag, untag
 from scoring.formats.stm import Category, Label
 from scoring.results import Alignment, Result
 
@@ -59,6 +59,10 @@ def _tag(name: str, /, **attributes: object) -> str:
     return f"<{name}{given}>\n"
 
 
+def _quoted(word: str) -> str:
+    return f'"{retag(word) if ";" in word or isinstance(word, Tagged) else word}"'
+
+
 def _value(word: Word | None, column: str) -> str:
     if word is None:
         return ""
@@ -68,7 +72,7 @@ def _value(word: Word | None, column: str) -> str:
 def _path(run: Run, turn: Alignment, sequence: int, columns: list[str], separators: str) -> str:
     fields: list[Iterable[str]] = [turn.edits]
     for words, absent in ((turn.reference, "I"), (turn.hypothesis, "D")):
-        fields.append(["" if edit == absent else f'"{retag(w)}"' for edit, w in zip(turn.edits, words, strict=True)])
+        fields.append(["" if edit == absent else _quoted(w) for edit, w in zip(turn.edits, words, strict=True)])
     fields += [[_value(word, column) for word in column_words(turn, column)] for column in columns]
     head = _tag(
         "PATH",

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from functools import cache
 
 from scoring.files import InputError, StrPath
 from scoring.formats.ctm import BEGIN, END, NEXT
@@ -11,7 +10,6 @@ from scoring.formats.marks import NULL, check_parentheses
 from scoring.text.mapping import Mapper
 
 _LEXEMES = {"lex", "fp", "un-lex", "for-lex", "alpha", "acronym", "interjection", "propernoun", "other"}
-_NUMBER = re.compile(r"[-0-9.]+")
 # What comes before the words, the words, and what comes after them.
 _PARTS = {
     "txt": re.compile(r"()(.*)()"),
@@ -30,39 +28,40 @@ class _CtmFilter:
 
     def __init__(self, mapper: Mapper, path: StrPath | None) -> None:
         self._mapper, self._path = mapper, path
-        self._mapped, self._meant = cache(self._fields), cache(mapper.readings)
+        self._mapped: dict[str, list[str]] = {}
         self.misread: list[str] = []
 
-    def _fields(self, word: str) -> list[str]:
-        return re.sub("[{}]", r" \g<0> ", self._mapper.text(word)).split()
+    def _branches(self, word: str, fields: list[str]) -> list[list[str]]:
+        if len(fields) == 1 and fields == self._mapped[word] and "/" not in fields[0]:
+            return [fields]
+        branches = [branch.replace("{", "").replace("}", "").split() for branch in " ".join(fields).split("/")]
+        if [[part for part in branch if part != NULL] for branch in branches] != self._mapper.readings(word):
+            self.misread.append(f"{word!r} becomes {' or '.join(repr(' '.join(branch)) for branch in branches)}")
+        return branches
 
     def lines(self, fields: list[str], line_number: int) -> list[str]:
         recording, channel, start, duration, word, *extra = fields
         if start == "*" or (word[0] == "<" and word.upper() in (BEGIN, NEXT, END)):
             return [" ".join([*fields[:4], word.upper()])]
-        check_parentheses(word, self._path, line_number)
-        rest = self._mapped(word) + extra
+        if word not in self._mapped:
+            check_parentheses(word, self._path, line_number)
+            self._mapped[word] = self._mapper.text(word).replace("{", " { ").replace("}", " } ").split()
+        rest = self._mapped[word] + extra
         if len(rest) == 1:
             if extra:
                 self.misread.append(f"{word!r} becomes {rest[0]!r}")
             return [" ".join(fields[:4] + rest)]
-        confidence = [rest.pop()] if rest and _NUMBER.fullmatch(rest[-1]) else []
-        branches = [branch.replace("{", "").replace("}", "").split() for branch in " ".join(rest).split("/")]
-        if [[part for part in branch if part != NULL] for branch in branches] != self._meant(word):
-            self.misread.append(f"{word!r} becomes {' or '.join(repr(' '.join(branch)) for branch in branches)}")
-
-        def timed(branch: list[str]) -> list[str]:
-            first = number(start, "start time", self._path, line_number)
-            each = number(duration, "duration", self._path, line_number) / max(len(branch), 1)
-            places = (f"{recording} {channel} {first + each * n:.3f} {each:.3f}" for n in range(len(branch)))
-            return [" ".join([place, part, *confidence]) for place, part in zip(places, branch, strict=True)]
-
-        if len(branches) == 1:
-            return timed(branches[0])
-        marker, listed = f"{recording} {channel} * * ", []
-        for n, branch in enumerate(branches):
-            listed += [marker + (NEXT if n else BEGIN), *timed(branch)]
-        return [*listed, marker + END]
+        confidence = f" {rest.pop()}" if rest and not rest[-1].strip("-.0123456789") else ""
+        first = number(start, "start time", self._path, line_number)
+        length = number(duration, "duration", self._path, line_number)
+        branches, lines = self._branches(word, rest), []
+        for branch in branches:
+            if len(branches) > 1:
+                lines.append(f"{recording} {channel} * * {NEXT if lines else BEGIN}")
+            for n, part in enumerate(branch):
+                each = length / len(branch)
+                lines.append(f"{recording} {channel} {first + each * n:.3f} {each:.3f} {part}{confidence}")
+        return lines if len(branches) == 1 else [*lines, f"{recording} {channel} * * {END}"]
 
 
 def _filter_line(line: str, format: str, mapper: Mapper, path: StrPath | None, line_number: int) -> list[str]:

@@ -6,15 +6,18 @@ People may talk at once, and a right word under the wrong speaker is an error. E
 """
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from functools import cache
+from itertools import accumulate, product
 from operator import attrgetter
+from typing import NamedTuple
 
 from scoring.alignment.align import Pair, align
 from scoring.alignment.rules import Rules
 from scoring.files import InputError, StrPath
+from scoring.formats.marks import tokens
 from scoring.formats.stm import Turn
 from scoring.results import Alignment, Result
 from scoring.speakers.assignment import best_match
@@ -46,24 +49,56 @@ def _joined(turns: Iterable[Turn]) -> dict[str, str]:
     return {speaker: " ".join(parts) for speaker, parts in texts.items()}
 
 
+class _Bag(NamedTuple):
+    """A speaker's words in no order, with those of every alternative."""
+
+    keys: Counter[str]
+    fragments: int
+
+    @classmethod
+    def of(cls, text: str, rules: Rules) -> "_Bag":
+        keys, fragments = Counter[str](), 0
+        for token, times in Counter(tokens(text)).items():
+            for entry in map(rules.entry, rules.split(token) if rules.characters else [token]):
+                keys[entry.key] += times
+                fragments += times if entry.fragment else 0
+        return cls(keys, fragments)
+
+    def most_correct(self, other: "_Bag") -> int:
+        """No alignment with the other's words has more that are right."""
+        shared = sum(min(self.keys[key], other.keys[key]) for key in self.keys.keys() & other.keys.keys())
+        return shared + self.fragments + other.fragments
+
+
 def _best_alignments(
     recording: str, said: dict[str, str], heard: dict[str, str], rules: Rules, file: StrPath | None
 ) -> list[Alignment]:
+    """The alignments under the best match, without aligning every pair of speakers.
+
+    Each pair is first credited with the most errors that matching it could save. The pairs of the best match are then
+    aligned and credited with the truth, until that match holds no estimate.
+    """
+
+    @cache
     def aligned(speaker: str | None, rival: str | None) -> Alignment:
         texts = "" if speaker is None else said[speaker], "" if rival is None else heard[rival]
         name = f"{recording}: {speaker or 'nobody'} as {rival or 'nobody'}"
         return align([Pair(*texts, name, f"({rival})" if speaker is None else speaker, recording)], rules, file)[0]
 
-    deleted = {speaker: aligned(speaker, None) for speaker in said}
-    inserted = {rival: aligned(None, rival) for rival in heard}
-    errors_saved = {
-        (speaker, rival): unheard.counts.errors + unsaid.counts.errors - aligned(speaker, rival).counts.errors
-        for speaker, unheard in deleted.items()
-        for rival, unsaid in inserted.items()
+    deleted = {speaker: aligned(speaker, None).counts.errors for speaker in said}
+    inserted = {rival: aligned(None, rival).counts.errors for rival in heard}
+    said_bags, heard_bags = ({name: _Bag.of(text, rules) for name, text in side.items()} for side in (said, heard))
+    saved = {
+        (speaker, rival): min(deleted[speaker], inserted[rival]) + said_bags[speaker].most_correct(heard_bags[rival])
+        for speaker, rival in product(said, heard)
     }
-    match = best_match(errors_saved)
-    turns = [aligned(speaker, match[speaker]) if speaker in match else deleted[speaker] for speaker in said]
-    return turns + [turn for rival, turn in inserted.items() if rival not in match.values()]
+    estimated = set(saved)
+    while unaligned := estimated & (match := best_match(saved)).items():
+        for speaker, rival in unaligned:
+            saved[speaker, rival] = deleted[speaker] + inserted[rival] - aligned(speaker, rival).counts.errors
+        estimated -= unaligned
+    turns = [aligned(speaker, match.get(speaker)) for speaker in said]
+    return turns + [aligned(None, rival) for rival in heard if rival not in match.values()]
 
 
 def cp_word_errors(

@@ -142,9 +142,7 @@ class Mapper:
         if word.branches:
             branches = [[new for old in branch for new in self.word(old)] for branch in word.branches]
             return [alternatives(branches)] if any(branches) else []
-        if word.text not in self._words:
-            self._words[word.text] = self.readings(word.text)
-        paths = self._words[word.text]
+        paths = self.readings(word.text)
         if len(paths) == len(paths[0]) == 1 and (word.confidence is None or not self._hyphens):
             return [word if paths[0][0] == word.text else Word(*word[:4], paths[0][0], word.confidence)]
         if len(paths) == len(paths[0]) == 1:
@@ -154,6 +152,11 @@ class Mapper:
 
     def readings(self, word: str) -> list[list[str]]:
         """Every sequence of words that the rules allow in place of one."""
+        if word not in self._words:
+            self._words[word] = self._readings(word)
+        return self._words[word]
+
+    def _readings(self, word: str) -> list[list[str]]:
         mapped = self.text(word)
         if "{" not in mapped or "{" in word or "}" in word:  # only the rules' braces are alternations
             return [mapped.split()]

@@ -1,11 +1,15 @@
 """The speaker-attributed word error, on small cases and beside MeetEval."""
 
 import random
+from itertools import permutations
 
 import pytest
 
+from scoring.alignment.align import Pair, align
+from scoring.alignment.rules import Rules
 from scoring.files import InputError
 from scoring.formats.stm import IGNORE, Turn, format_stm
+from scoring.results import count
 from scoring.speakers.cpwer import cp_word_errors
 
 
@@ -28,6 +32,18 @@ def test_ignored_time_is_left_out_and_a_missing_recording_is_deleted():
     assert (result.total.words, result.total.errors, result.missing) == (2, 1, ["lost"])
     with pytest.raises(InputError, match="no recording 'other'"):
         cp_word_errors(reference, [said("x", 0, "yes", "other")])
+
+
+@pytest.mark.parametrize("characters", [None, "all"])
+def test_with_marks_no_match_has_fewer_errors(characters):
+    chance, rules = random.Random(1), Rules(characters=characters, unit_costs=True)
+    words = ["ab", "b", "abc", "c", "(b)", "ab-", "{ ab c / b / @ }"]
+    for _ in range(25):
+        sides = [[" ".join(chance.choices(words, k=chance.randint(1, 4))) for _ in range(3)] for _ in range(2)]
+        matches = [list(map(Pair, sides[0], order)) for order in permutations(sides[1])]
+        fewest = min(count(align(pairs, rules)).errors for pairs in matches)
+        turns = ([said(str(n), n, text) for n, text in enumerate(side)] for side in sides)
+        assert cp_word_errors(*turns, rules).total.errors == fewest
 
 
 def test_random_meetings_get_meetevals_errors(file):

@@ -7,7 +7,7 @@ from dataclasses import astuple
 
 import pytest
 
-from recipes.segment import FORMATS
+from recipes.segment import Segmented, write_segments
 from scoring.files import InputError
 from scoring.formats.rttm import Span, format_rttm
 from scoring.formats.uem import Region
@@ -128,9 +128,11 @@ def test_random_recordings_get_md_evals_times(nist, file, collar, overlap, with_
     assert astuple(ours) == pytest.approx(theirs, abs=0.006)
 
 
-def test_our_rttm_passes_nists_validator(nist, file):
+def test_our_rttm_passes_nists_validator(nist, tmp_path):
     segments = [Segment(0, 2, "music"), Segment(2, 5, "music+speech", "S1", "female"), Segment(5, 9, "speech", "S2")]
-    speakers, classes = (FORMATS[".rttm"]({"show": segments}, label) for label in ("speaker", "kind"))
-    assert speakers.startswith("SPKR-INFO show 1 <NA> <NA> <NA> adult_female S1 <NA> <NA>\n")
-    assert nist("rttmValidator.pl", "-t", "-i", file("show.rttm", speakers)) == ""
-    assert nist("rttmValidator.pl", "-t", "-p", "-i", file("show.rttm", classes)) == ""  # classes are no speakers
+    speakers, classes = tmp_path / "speakers.rttm", tmp_path / "classes.rttm"
+    write_segments(speakers, Segmented({"show": segments}), "speaker")
+    write_segments(classes, Segmented({"show": segments}))
+    assert speakers.read_text().startswith("SPKR-INFO show 1 <NA> <NA> <NA> adult_female S1 <NA> <NA>\n")
+    assert nist("rttmValidator.pl", "-t", "-f", "-i", speakers) == ""
+    assert nist("rttmValidator.pl", "-t", "-f", "-p", "-i", classes) == ""  # classes are no speakers
