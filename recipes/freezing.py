@@ -1,35 +1,36 @@
 """A fixed system, such as NIST asked to be kept at hand after its 2000 evaluation: frozen once, then verified."""
 
-import platform
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
-import torch
 from pydantic import BaseModel
 
 import lm
-from recipes.engine.code import source_hashes, versions
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import DEMO
 from recipes.models import pronouncing
 from recipes.models.acoustic import acoustic_model
 from recipes.pipeline import transcribe
+from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import Overrides, leaves, override_layer, read_layer
 from recipes.settings.paths import check_paths, named_paths
 from recipes.settings.toml import NONE, format_toml
-from recipes.systems import FILE, load_system, system_file
+from recipes.systems import FILE, load_system, system_file, system_to_run
+from recipes.systems.environment import Environment, code_changes, differences, environment
+from recipes.systems.rebuilding import rebuild_command, store_environment
 from recipes.systems.saving import save_system
-from recipes.systems.seal import SEAL, Environment, Seal, check_seal, write_seal
+from recipes.systems.seal import SEAL, Seal, check_seal, write_seal
 from recognizer.acoustics.hmms import save_model
 from recognizer.audio import duration
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.ctm import Word, format_ctm, parse_ctm
 from scoring.guard import building
+from scoring.report import first_few
 from segmenter.model import SHIPPED
 
 PROBE_WORDS = "probe.ctm"
@@ -42,6 +43,7 @@ class Verdict:
     moved: list[str]  # a line for each place where its words differ now
     identical: bool  # its times and confidences too
     changes: list[str]  # a line for each thing that is not as it was at freezing
+    notes: list[str]  # what cannot be promised, and what to do
 
     @property
     def ok(self) -> bool:
@@ -52,8 +54,9 @@ class Verdict:
         times = ", with other times or confidences" if self.ok and not self.identical else ""
         lines = [f"System {self.seal.id}: its {len(self.seal.files)} files are whole, and it gives {head}{times}."]
         lines += [f"  {line}" for line in self.moved]
-        lines += ["Since it was frozen:"] * bool(self.changes) + [f"  {line}" for line in self.changes]
-        return "\n".join(lines)
+        if self.changes:
+            lines += ["Since it was frozen:", *(f"  {line}" for line in self.changes)]
+        return "\n".join([*lines, *self.notes])
 
 
 def freeze(
@@ -64,22 +67,27 @@ def freeze(
     probe: StrPath | None = None,
     workers: Workers | None = None,
 ) -> Seal:
-    """Write all that decides a system's words into a new folder, with its words for `probe`, or the demo show."""
-    seal_of(system)  # a frozen system that has changed is not sealed anew
-    chosen, probe, workers = load_system(system, settings), Path(probe or DEMO / "demo.opus"), workers or Workers()
-    check_paths(chosen)
+    """Write all that decides a system's words into a new folder, with its words for `probe`, or the demo show.
+
+    It fails unless the copy gives the probe the same words as the original does.
+    """
+    original, probe, workers = system_to_run(system, settings), Path(probe or DEMO / "demo.opus"), workers or Workers()
+    check_paths(original)
     duration(probe)  # so that a fault names this file, and not its copy
     with building(out) as folder:
-        name = shutil.copyfile(probe, folder / f"probe{probe.suffix}").name
-        chosen = chosen.resolved(workers.device)
-        files = {key: _shipped(key, word, folder) for key, word in _built_in_models(chosen)} | _downloaded(chosen)
-        save_system(folder, load_system(chosen, files))
-        _spell_out(folder)
-        words = _hear(folder, name, workers)
-        if not words:
+        probe_copy = shutil.copyfile(probe, folder / f"probe{probe.suffix}")
+        if not (wanted := _hear(probe_copy, original, workers)):
             raise InputError("the system hears no word in this probe, so it would prove nothing", probe)
+        resolved = original.resolved(workers.device)
+        save_system(folder, load_system(resolved, _files_to_copy(resolved, folder)))
+        _spell_out(folder)
+        words = _hear(probe_copy, load_system(folder), workers)
+        if moved := list(_moved(wanted, words)):
+            raise InputError(f"nothing is frozen, as the copy would give other words: {first_few(moved)}", probe)
         write_text(folder / PROBE_WORDS, format_ctm(words))
-        return write_seal(folder, name, _environment(workers.device))
+        store_environment(folder)
+        caveats = resolved.recogniser_in_use.caveats(workers.device)
+        return write_seal(folder, probe_copy.name, environment(workers.device), caveats)
 
 
 def verify(folder: StrPath, *, workers: Workers | None = None) -> Verdict:
@@ -89,17 +97,31 @@ def verify(folder: StrPath, *, workers: Workers | None = None) -> Verdict:
         raise InputError(f"not a frozen system: it has no {SEAL}; make one with `hub4 freeze`", folder)
     if PROBE_WORDS not in seal.files:
         raise InputError(f"does not list {PROBE_WORDS}", folder / SEAL)
-    workers = workers or Workers()
-    then, now = read_text(folder / PROBE_WORDS), format_ctm(_hear(folder, seal.probe, workers))
-    changes = list(_changes(seal.environment, _environment(workers.device)))
-    if unfixed := _unwritten_settings(folder):
-        changes.append(f"new settings, which take this release's defaults: {', '.join(unfixed)}")
-    return Verdict(seal, len(parse_ctm(then)), list(_moved(parse_ctm(then), parse_ctm(now))), then == now, changes)
+    system, workers = load_system(folder), workers or Workers()
+    then, now = read_text(folder / PROBE_WORDS), format_ctm(_hear(folder / seal.probe, system, workers))
+    moved, here = list(_moved(parse_ctm(then), parse_ctm(now))), environment(workers.device)
+    changes = _changes(seal, here, type(system.recogniser_in_use).__module__ if moved else None)
+    caveats = system.recogniser_in_use.caveats(workers.device)
+    if differences(seal.environment.machine, here.machine):
+        caveats.append("it was frozen on another kind of machine")
+    notes = [f"Its words cannot be promised: {caveat}." for caveat in caveats]
+    notes += _advice(folder, seal, system, bool(moved))
+    return Verdict(seal, len(parse_ctm(then)), moved, then == now, list(changes), notes)
 
 
 def seal_of(system: StrPath | System) -> Seal | None:
     """The checked seal of a frozen system; None for any other."""
     return None if isinstance(system, System) else check_seal(system_file(system).parent)
+
+
+def _files_to_copy(system: System, folder: Path) -> dict[str, Path]:
+    """The settings that put a file in the place of each model that is known by a name."""
+    downloaded = {
+        f"{system.recogniser}.{key}": path for key, path in system.recogniser_in_use.files_to_freeze().items()
+    }
+    unused = set(system.registered(Recogniser)) - {system.recogniser}
+    words = [(key, word) for key, word in _built_in_models(system) if key.partition(".")[0] not in unused]
+    return {key: _shipped(key, word, folder) for key, word in words if key not in downloaded} | downloaded
 
 
 def _built_in_models(settings: BaseModel, above: str = "") -> Iterator[tuple[str, str]]:
@@ -125,51 +147,37 @@ def _shipped(key: str, word: str, folder: Path) -> Path:
     raise InputError(f"{key} is {word!r}, which cannot be frozen; give the path of its files")
 
 
-def _downloaded(system: System) -> dict[str, Path]:
-    """The setting that makes a pretrained model's files, which are known by a name and a commit, the system's own."""
-    return {f"{system.recogniser}.{key}": path for key, path in system.recogniser_in_use.files_to_freeze().items()}
-
-
-def _unwritten_settings(folder: Path) -> dict[str, Any]:
-    written = dict(leaves(read_layer(folder / FILE).values))
-    every = leaves(load_system(folder).model_dump(mode="json"))
-    return {".".join(key): value for key, value in every if key not in written}
-
-
 def _spell_out(folder: Path) -> None:
     """Write the settings that are off too, since a later release could turn one on by default."""
-    off = dict.fromkeys(_unwritten_settings(folder), NONE)
+    off = {".".join(key): NONE for key, value in leaves(load_system(folder).model_dump()) if value is None}
     write_text(folder / FILE, format_toml(override_layer({**read_layer(folder / FILE).values, **off}).values))
     for key, path in named_paths(load_system(folder)):
         if not path.is_relative_to(folder):
             raise InputError(f"the setting {key} could not be copied into the system", path)
 
 
-def _hear(folder: Path, probe: str, workers: Workers) -> list[Word]:
+def _hear(probe: Path, system: System, workers: Workers) -> list[Word]:
     cache, workers.cache = workers.cache, None
     try:
-        return transcribe(folder / probe, folder, workers=workers).words
+        return transcribe(probe, system, workers=workers).words
     finally:
         workers.cache = cache
 
 
-def _environment(device: str) -> Environment:
-    precision = {"arithmetic": str(torch.get_default_dtype()), "matrix products": torch.get_float32_matmul_precision()}
-    machine = {"device": device, "processor": f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"}
-    if device == "cuda" and torch.cuda.is_available():
-        precision["convolutions"] = "tf32" if torch.backends.cudnn.allow_tf32 else "float32"
-        machine["GPU"] = torch.cuda.get_device_name()
-    algorithms = {name: digest[:16] for name, digest in source_hashes(transcribe.__module__).items()}
-    return Environment(versions=versions(), precision=precision, machine=machine, algorithms=algorithms)
+def _changes(seal: Seal, now: Environment, recogniser: str | None) -> Iterator[str]:
+    then = seal.environment
+    for old, new in ((then.versions, now.versions), (then.precision, now.precision), (then.machine, now.machine)):
+        yield from differences(old, new)
+    yield from code_changes(then.algorithms, now.algorithms, seal.format == 1, recogniser)
 
 
-def _changes(then: Environment, now: Environment) -> Iterator[str]:
-    for (part, old), (_, new) in zip(then, now, strict=True):
-        names = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
-        if part != "algorithms":
-            yield from (f"{name} was {old.get(name, 'absent')} and is {new.get(name, 'absent')}" for name in names)
-        elif names:
-            yield f"the code of these modules changed: {', '.join(names)}"
+def _advice(folder: Path, seal: Seal, system: System, has_moved: bool) -> Iterator[str]:
+    if has_moved and seal.format == 1:
+        yield f"For the old words, install hub4 0.1.0 and the versions that {folder / SEAL} lists."
+    elif has_moved:
+        yield f"For the old words, run this in a new virtual environment: {rebuild_command(folder)}"
+    if seal.format == 1 and system.models.mixed_in:
+        yield "Its models.mixed_in has never been used, as 0.1.0 mixed nothing into a frozen system."
 
 
 def _moved(then: list[Word], now: list[Word]) -> Iterator[str]:

@@ -19,9 +19,11 @@ def main(
     device: Device = "auto",
     jobs: Jobs = None,
 ) -> None:
-    """Write a system that never changes: its models, every setting, their hashes, and its words for a probe."""
+    """Write a system that never changes: its models and settings, the code, and its words for a probe."""
     from recipes.freezing import freeze
 
     with working(jobs, device, None, None) as workers:
         seal = freeze(system, out, settings or (), probe=probe, workers=workers)
     print(f"System {seal.id} is frozen in {out}, in {len(seal.files)} files.")
+    for caveat in seal.caveats:
+        print(f"Its words cannot be promised: {caveat}.")

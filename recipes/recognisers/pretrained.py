@@ -1,5 +1,6 @@
 """The settings that name a pretrained model: by its name on Hugging Face, or by its folder."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar, Literal, Self
@@ -36,8 +37,20 @@ class Pretrained(Recogniser):
         return Published(self.model, folder_of(self.published).name)
 
     def encoder(self, device: str) -> Encoder:
+        """On the CPU if the precision is int8, whatever the device, since that keeps a frozen system's words."""
         checkpoint = self.checkpoint()
-        return Encoder(checkpoint, choose_precision(self.precision, folder_of(checkpoint), device), device)
+        precision = choose_precision(self.precision, folder_of(checkpoint), device)
+        encoder = Encoder(checkpoint, precision, "cpu" if precision == "int8" else device)
+        warn = logging.getLogger("hub4").warning
+        if encoder.device != device:
+            warn("int8 runs on the CPU; %s.precision=auto uses the GPU, and may give other words", self.section)
+        if self.precision not in ("auto", precision):
+            warn("this machine lacks %s, so %s is used, and the words cannot be promised", self.precision, precision)
+        return encoder
+
+    def caveats(self, device: str) -> list[str]:
+        precision = choose_precision(self.precision, folder_of(self.checkpoint()), device)
+        return [] if self.precision in ("auto", precision) else [f"this machine lacks {self.precision}"]
 
     def resolved(self, device: str) -> Self:
         checkpoint, precision, _ = self.encoder(device)

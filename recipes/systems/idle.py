@@ -1,11 +1,13 @@
 """Settings that cannot act. A change to one is refused, or an experiment would report that it makes no difference."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import Layer, leaves, override_layer
+from recipes.settings.sections import Models
 from recipes.settings.toml import Key, line_of
 from scoring.files import InputError
 
@@ -17,6 +19,7 @@ def check_changes(layers: Iterable[Layer], before: Mapping[Key, Any], systems: S
     after = values_of(systems[0])
     given = {key: (value, file) for values, file in layers for key, value in leaves(values)}
     changed = [key for key in given if key[0] in System.model_fields and after.get(key) != before.get(key)]
+    _note_mixing([key[1] for key in changed if key[0] == "models"], systems[0].models)
     unread = [key for key in changed if not any(_is_read(key, system) for system in systems)]
     if not unread and not (changed and all(_switched_off(key, system) for key in changed for system in systems)):
         return
@@ -24,6 +27,13 @@ def check_changes(layers: Iterable[Layer], before: Mapping[Key, Any], systems: S
     cause = f"the recogniser {systems[0].recogniser} does not read it" if unread else _switched_off(key, systems[0])
     value, file = given[key]
     raise InputError(f"{'.'.join(key)} cannot act: {cause}", file, line_of(key, value, file))
+
+
+def _note_mixing(changed: Sequence[str], models: Models) -> None:
+    """Whoever gives a language model may not know that the system mixes another in."""
+    if models.mixed_in and set(changed) & set(models.mixed_into) and not {"mixed_in", "mixed_share"} & set(changed):
+        advice = "the system's own model is mixed into yours with a share of %g; models.mixed_in=none leaves it out"
+        logging.getLogger("hub4").warning(advice, models.mixed_share)
 
 
 def values_of(system: System) -> dict[Key, Any]:

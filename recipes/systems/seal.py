@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from recipes.engine.fingerprints import file_hash, fingerprint
+from recipes.systems.environment import Environment
 from recognizer.confinement import file_in, files_under
 from scoring.files import InputError, read_text, write_text
 
@@ -15,20 +17,12 @@ SEAL = "frozen.json"
 _STRAYS = re.compile(r"^/|(^|/)\.\.(/|$)|[\0\\]|^.:")  # in a name that is no plain path down from a folder
 
 
-class Environment(BaseModel):
-    """What can move the words, beside the system's own files."""
-
-    versions: dict[str, str]  # of hub4 and the libraries
-    precision: dict[str, str]
-    machine: dict[str, str]
-    algorithms: dict[str, str]  # a hash of each module's source
-
-
 class Seal(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     probe: str  # the recording's file name
     files: dict[str, str]  # SHA-256
     environment: Environment
+    caveats: list[str] = []  # what its recogniser could not promise
 
     @property
     def id(self) -> str:
@@ -36,9 +30,9 @@ class Seal(BaseModel):
         return fingerprint(self.files)[:12]
 
 
-def write_seal(folder: Path, probe: str, environment: Environment) -> Seal:
+def write_seal(folder: Path, probe: str, environment: Environment, caveats: Iterable[str] = ()) -> Seal:
     files = {file.relative_to(folder).as_posix(): file_hash(file) for file in files_under(folder)}
-    seal = Seal(probe=probe, files=files, environment=environment)
+    seal = Seal(probe=probe, files=files, environment=environment, caveats=list(caveats))
     write_text(folder / SEAL, json.dumps(seal.model_dump(), indent=1) + "\n")
     return seal
 

@@ -164,12 +164,11 @@ def _check_shapes(folder: Path) -> None:
 
 
 def choose_precision(asked: str, folder: Path, device: str) -> str:
-    """`auto` is the fastest that the processor has instructions for."""
-    quantisable = device == "cpu" and is_conformer(folder)
-    if asked == "int8" and not quantisable:
-        raise InputError("neural.precision: int8 is for Parakeet models on the CPU; use auto, bfloat16 or float32")
-    if asked != "auto":
+    """`auto` is the fastest that the device has instructions for. Without them, bfloat16 gives way to float32."""
+    if asked == "int8" and not is_conformer(folder):
+        raise InputError("the precision int8 is for Parakeet models; use auto, bfloat16 or float32")
+    if asked in ("int8", "float32"):
         return asked
-    if quantisable and has_int8():
+    if asked == "auto" and device == "cpu" and is_conformer(folder) and has_int8():
         return "int8"
     return "bfloat16" if has_bfloat16(torch.device(device)) else "float32"

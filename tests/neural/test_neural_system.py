@@ -10,6 +10,7 @@ import lm
 import scoring
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import DEMO
+from recipes.freezing import freeze, verify
 from recipes.pipeline import Plugins, transcribe
 from recipes.recognisers.neural.search import listed_words
 from recipes.recordings.sources import Source
@@ -156,3 +157,17 @@ def test_wav2vec2_hears_the_weather(corpus):
     words = transcribe(corpus / "weather.wav", "neural", {"neural.model": SMALL}).words
     result = scoring.score(corpus / "reference.stm", words)
     assert result.total.correct >= len(WEATHER.split()) - 3
+
+
+def test_frozen_in_int8_it_keeps_its_words_and_runs_beside_a_gpu(tiny, corpus, tmp_path, caplog):
+    freeze(tiny, tmp_path / "frozen", ["neural.precision=int8"], probe=corpus / "call.wav")
+    assert verify(tmp_path / "frozen").ok
+    assert load_system(tmp_path / "frozen").neural.encoder("cuda")[1:] == ("int8", "cpu")
+    assert "int8 runs on the CPU" in caplog.text
+
+
+def test_bfloat16_gives_way_on_a_processor_that_lacks_it_and_says_so(tiny, monkeypatch, caplog):
+    monkeypatch.setattr("recognizer.devices._processor_has", lambda _: False)
+    pinned = load_system(tiny, ["neural.precision=bfloat16"]).neural
+    assert pinned.encoder("cpu").precision == "float32" and "the words cannot be promised" in caplog.text
+    assert pinned.caveats("cpu") == ["this machine lacks bfloat16"] and tiny.neural.caveats("cpu") == []

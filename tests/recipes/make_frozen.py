@@ -1,10 +1,10 @@
-"""Write tests/recipes/frozen again, after a change that is meant to move the words: python tests/recipes/make_frozen.py
+"""How release 0.1.0 made tests/recipes/frozen, which must stay as it is. This writes one like it: make_frozen.py FOLDER
 
 Its acoustic model is CMU Sphinx's, cut down to phones without context and eight Gaussians each. Its language model has
 the demo's words in the wrong order, so that the words depend on the acoustics and the search.
 """
 
-import shutil
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +22,6 @@ from recognizer.acoustics.mixtures import Mixtures
 from recognizer.audio import RATE, read_audio
 from scoring.formats.stm import read_stm
 
-FROZEN = Path(__file__).parent / "frozen"
 GAUSSIANS = 8
 
 
@@ -49,7 +48,7 @@ def monophones(seed):
     return replace(seed, hmms=hmms, mixtures=Mixtures(*arrays, np.full(count, GAUSSIANS), np.arange(count).repeat(3)))
 
 
-def main(folder):
+def main(folder, out):
     sentences = [turn.text.split() for turn in read_stm(DEMO / "reference.stm").turns]
     words = {word for sentence in sentences for word in sentence}
     (folder / "words.txt").write_text("".join(" ".join(sentence[::-1]) + "\n" for sentence in sentences))
@@ -65,11 +64,9 @@ def main(folder):
         "rescoring": "words.arpa",
     }
     settings = {f"models.{key}": folder / name for key, name in files.items()}
-    freeze("sphinx", folder / "frozen", settings, probe=folder / "probe.ogg")
-    shutil.rmtree(FROZEN, ignore_errors=True)
-    shutil.move(folder / "frozen", FROZEN)
+    freeze("sphinx", out, settings, probe=folder / "probe.ogg")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), sys.argv[1])

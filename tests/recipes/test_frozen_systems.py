@@ -4,20 +4,25 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 import soundfile
 
+import lm
 from hub4.commands import main
 from recipes import freezing
 from recipes.engine.workers import Workers
 from recipes.freezing import freeze, verify
 from recipes.pipeline import transcribe
+from recipes.recognisers.gmm import Gmm
 from recipes.registry import System
 from recipes.settings.layers import leaves
 from recipes.settings.paths import named_paths
-from recipes.systems import load_system
+from recipes.systems import built_in, load_system
+from recipes.systems.rebuilding import rebuild_command
 from scoring.files import InputError
 from scoring.formats.ctm import format_ctm
 
@@ -53,7 +58,8 @@ def copy(tmp_path):
 def test_the_kept_system_still_gives_its_words():
     verdict = verify(KEPT, workers=Workers(1, "cpu"))
     assert verdict.words > 40
-    assert verdict.ok, f"{verdict}\nIf that is meant, run: python tests/recipes/make_frozen.py"
+    assert verdict.ok, str(verdict)
+    assert len(str(verdict)) < 1000 and "recognizer." not in str(verdict)
 
 
 def test_freezing_changes_no_word(frozen, small_system):
@@ -115,13 +121,13 @@ def test_verify_names_the_words_that_moved_and_what_changed(copy, monkeypatch, c
     seal["environment"]["versions"]["torch"] = "0.1"
     seal["environment"]["algorithms"]["recognizer.front_end.features"] = "other"
     (copy / "frozen.json").write_text(json.dumps(seal))
-    drop_a_word.__module__ = transcribe.__module__
     monkeypatch.setattr(freezing, "transcribe", drop_a_word)
     with pytest.raises(SystemExit, match="1"):
         main(["verify", str(copy), "--device", "cpu"])
     said, first = capsys.readouterr().out, (copy / "probe.ctm").read_text().split()
     assert f'at {first[2]} s, "{first[4]}" is now ""' in said
     assert "torch was 0.1 and is" in said and "recognizer.front_end.features" in said
+    assert "recognizer.neural" not in said and "install hub4 0.1.0" in said
 
 
 def test_freezing_overwrites_nothing_and_leaves_nothing_when_it_fails(copy, tmp_path):
@@ -133,3 +139,55 @@ def test_freezing_overwrites_nothing_and_leaves_nothing_when_it_fails(copy, tmp_
     with pytest.raises(InputError, match="not a frozen system"):
         verify(tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["copy", "silence.wav"]
+
+
+def test_a_copy_with_other_words_is_not_frozen(tmp_path, monkeypatch):
+    lm.save(lm.null_grammar(["the", "weather"]), tmp_path / "other.arpa")
+    monkeypatch.setattr(freezing, "_files_to_copy", lambda *_: {"models.first_pass": tmp_path / "other.arpa"})
+    with pytest.raises(InputError, match="the copy would give other words: at "):
+        freeze(KEPT, tmp_path / "new", probe=KEPT / "probe.ogg")
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_mixed_in_model_is_frozen_and_acts(tmp_path, monkeypatch):
+    lm.save(lm.null_grammar(["the", "weather"]), topic := tmp_path / "topic.arpa")
+    monkeypatch.setattr(Gmm, "caveats", lambda *_: ["it asks an oracle"])
+    seal = freeze(
+        KEPT, tmp_path / "new", {"models.mixed_in": topic, "models.mixed_share": 0.99}, probe=KEPT / "probe.ogg"
+    )
+    words = [line.split()[4] for line in (tmp_path / "new" / "probe.ctm").read_text().splitlines()]
+    assert words.count("the") > (KEPT / "probe.ctm").read_text().split().count("the")
+    verdict = verify(tmp_path / "new")
+    assert verdict.ok and verdict.changes == []
+    assert seal.caveats == ["it asks an oracle"] and "cannot be promised: it asks an oracle." in str(verdict)
+
+
+@pytest.mark.parametrize("name", [name for name in built_in() if load_system(name).recogniser == "gmm"])
+def test_a_built_in_system_freezes_with_its_own_words(name, small_system, small_corpus, tmp_path):
+    quick = {"models.first_pass": small_system / "news.arpa", "models.mixed_into": ["rescoring"]}  # a small network
+    freeze(name, tmp_path / name, quick, probe=small_corpus / "call.wav", workers=Workers(1))
+    assert (tmp_path / name / "probe.ctm").read_text() == format_ctm(
+        transcribe(tmp_path / name / "probe.wav", name, quick).words
+    )
+
+
+def test_the_stored_code_installs_and_names_neither_a_host_nor_a_path(frozen, tmp_path):
+    _, _, _, constraints, pattern = rebuild_command(frozen).split()
+    (wheel,) = frozen.glob(str(Path(pattern).relative_to(frozen)))
+    pins = Path(constraints).read_text().splitlines()[1:]
+    assert {f"numba=={version('numba')}", f"llvmlite=={version('llvmlite')}"} <= set(pins)
+    assert not any(mark in pin for pin in pins for mark in ("/", "@", "+", "pytest"))
+    with zipfile.ZipFile(wheel) as files:
+        assert files.read("recipes/freezing.py") == Path(freezing.__file__).read_bytes()
+        assert not [name for name in files.namelist() if "classic/" in name or "__pycache__" in name]
+    install = ["pip", "install", "--no-index", "--no-deps", "--no-compile", "-c", constraints, "-t", tmp_path, wheel]
+    done = subprocess.run([sys.executable, "-m", *install], capture_output=True, text=True)
+    assert (tmp_path / "bin" / "hub4").is_file(), done.stderr
+
+
+def test_another_processor_is_named_whenever_the_system_is_opened(copy, caplog):
+    seal = json.loads((copy / "frozen.json").read_text())
+    seal["environment"]["machine"]["processor"] = "abacus"
+    (copy / "frozen.json").write_text(json.dumps(seal))
+    load_system(copy)
+    assert "cannot be promised on this machine, as processor was abacus" in caplog.text

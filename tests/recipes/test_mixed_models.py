@@ -10,7 +10,7 @@ from recipes.models.language import MixedModel, language_model, mixed
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import leaves
-from recipes.systems import load_system, migration, system_layer
+from recipes.systems import load_system, migration, system_layer, system_to_run
 from recipes.systems.saving import save_system
 from recipes.systems.seal import check_seal, write_seal
 
@@ -96,3 +96,10 @@ def test_the_older_value_is_only_for_a_frozen_system_that_lacks_the_setting(tmp_
     (tmp_path / "system.toml").write_text("format = 1\n")
     write_seal(tmp_path, "system.toml", check_seal(KEPT).environment)
     assert load_system(tmp_path).search.beam == 77
+
+
+def test_whoever_replaces_a_language_model_hears_of_the_one_that_is_mixed_in(grammars, caplog):
+    system_to_run(grammars, {"models.first_pass": grammars / "topic.arpa", "models.mixed_in": "none"})
+    assert not caplog.text
+    system_to_run(grammars, {"models.first_pass": grammars / "topic.arpa"})
+    assert "mixed into yours with a share of 0.4" in caplog.text

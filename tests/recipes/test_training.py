@@ -8,10 +8,12 @@ import scoring
 from recipes.aligning import align, write_textgrids
 from recipes.engine.workers import Workers
 from recipes.experiments.running import run
+from recipes.freezing import freeze
 from recipes.models.acoustic import acoustic_model, model_sets
 from recipes.pipeline import transcribe
 from recipes.systems import load_system
 from recipes.training.supervised import adapt
+from recipes.tuning.tune import tune
 from scoring.files import InputError
 from tests.recipes.whistling import write_corpus, write_language
 
@@ -135,3 +137,12 @@ def test_model_sets_are_built_from_a_system_with_a_simulated_telephone(lab, tmp_
     chosen = load_system(tmp_path).models
     assert {"M1-female", "M1-male", "M2-female", "M2-male"} <= set(model_sets(chosen.acoustic, chosen.sets))
     assert error_rate(tmp_path, lab.folder / "test") < 0.06
+
+
+def test_trained_adapted_and_tuned_systems_freeze_with_their_own_words(lab, tmp_path):
+    adapt(lab.folder / "test", tmp_path / "adapted", lab.system)
+    tune(lab.folder / "test", tmp_path / "tuned", tmp_path / "adapted", workers=Workers(1))
+    probe = lab.folder / "test" / "talk2-0.flac"
+    for system in (lab.system, tmp_path / "adapted", tmp_path / "tuned"):
+        freeze(system, frozen := tmp_path / f"frozen-{system.name}", probe=probe)
+        assert transcribe(probe, frozen).words == transcribe(probe, system).words
