@@ -17,9 +17,30 @@ from recognizer.neural.tokens import Tokens
 
 _BELOW_SPEECH, _ABOVE_FLOOR = 10**-2.5, 10**1.2  # a quiet frame is 25 dB below the one and within 12 dB of the other
 _PAUSE = 0.45  # seconds from one word's last token to the next word's first
-_SPREAD, _REACH, _EDGE = 0.064, 20, 3  # the prior's deviation in seconds; hundredths to look, and across a rise
+_REACH, _EDGE = 20, 3  # hundredths to look on each side of the expected moment, and on each side of a rise
 _ONSET = 8  # hundredths by which a word usually begins before its first token
-_QUIET, _RISE = 0.28, 0.63  # for each unit of ln power
+_MOST_LETTERS, _LONGEST_GAP, _LONGEST_WORD = 6, 0.32, 0.48  # past which the delay grows no more; two are seconds
+_SHORTEST_WORD = 2 / FRAME_RATE
+
+
+class TimingWeights(NamedTuple):
+    """Fitted to the forced alignment of one development show. `scripts/fit_word_times.py` fits them again.
+
+    The first five add seconds to the delay from a word's start to its first token. A token comes later into a long or
+    slow word, and later still after a short token or a gap.
+    """
+
+    letters: float = 0.0093  # for each letter of the token
+    letters_before: float = -0.0122  # for each letter of the last token of the word before
+    gap: float = 0.152  # for each second since that token
+    length: float = 0.107  # for each second to the next word's first token
+    pause: float = -0.026  # after a pause
+    spread: float = 0.064  # the prior's standard deviation, in seconds
+    quiet: float = 0.28  # taken from a moment's ln probability for each unit of its ln power
+    rise: float = 0.63  # added for each unit by which the ln power rises across it, or falls at a word's end
+
+
+FITTED = TimingWeights()
 
 
 class Times(NamedTuple):
@@ -43,7 +64,7 @@ def sounding(power: np.ndarray, ticks: int) -> np.ndarray:
     return np.flatnonzero(~minimum_filter1d(quiet, 3, mode="constant"))
 
 
-def _words(best: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+def word_frames(best: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
     """For each word of the best path, the frames of its first letter and of its last."""
     spelling = np.flatnonzero(np.diff(tokens.first)[best])
     word = np.cumsum(tokens.opens[best] & (np.diff(best, prepend=-1) != 0))[spelling]
@@ -53,35 +74,46 @@ def _words(best: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
 
 def between_words(changes: Sequence[int], best: np.ndarray, ticks: np.ndarray, tokens: Tokens) -> list[int]:
     """Each moment, moved as little as will part no word of the best path. All are in hundredths of a second."""
-    firsts, lasts = _words(best, tokens)
+    firsts, lasts = word_frames(best, tokens)
     before = np.searchsorted((ticks[firsts] + ticks[lasts]) / 2, changes)
     earliest, latest = np.r_[0, ticks[lasts] + 1][before], np.r_[ticks[firsts] - _ONSET, changes[-1]][before]
     return np.maximum(np.minimum(changes, latest), earliest).tolist()
 
 
-def word_times(best: np.ndarray, at: np.ndarray, power: np.ndarray, tokens: Tokens, lead: float, trail: float) -> Times:
+def word_times(
+    best: np.ndarray,
+    at: np.ndarray,
+    power: np.ndarray,
+    tokens: Tokens,
+    lead: float,
+    trail: float,
+    weights: TimingWeights = FITTED,
+) -> Times:
     """`best` is each frame's likeliest token and `at` its time. `lead` and `trail` are the model's own, in seconds."""
-    letters = np.diff(tokens.first)[best].clip(max=6)
-    firsts, lasts = _words(best, tokens)
+    firsts, lasts = word_frames(best, tokens)
     if not len(firsts):
         return Times(at - lead, at + trail)
-    gaps = at[firsts] - np.r_[-np.inf, at[lasts[:-1]]]
-    paused, lengths = gaps > _PAUSE, np.diff(at[firsts], append=np.inf)
-    # A token comes later into a long or slow word, and later still after a short token or a gap.
-    delays = lead + 0.0093 * letters[firsts] - 0.0122 * np.r_[0, letters[lasts[:-1]]]
-    delays += 0.152 * gaps.clip(max=0.32) + 0.107 * lengths.clip(max=0.48) - 0.026 * paused
+    letters = np.diff(tokens.first)[best].clip(max=_MOST_LETTERS)  # (frames,)
+    gaps = at[firsts] - np.r_[-np.inf, at[lasts[:-1]]]  # (words,), as are all that follow
+    lengths, after_pause = np.diff(at[firsts], append=np.inf), gaps > _PAUSE
+    delays = lead + weights.letters * letters[firsts] + weights.letters_before * np.r_[0, letters[lasts[:-1]]]
+    tempo = weights.gap * gaps.clip(max=_LONGEST_GAP) + weights.length * lengths.clip(max=_LONGEST_WORD)
+    delays += tempo + weights.pause * after_pause
 
-    level = np.log(uniform_filter1d(power, 3, mode="nearest").clip(1e-6 * power.mean()))
-    starts = _posterior_means(at[firsts] - delays, level, _RISE * paused)
-    least = 2 / FRAME_RATE * np.arange(len(starts))
-    starts = np.maximum.accumulate(starts - least) + least
-    falls = _posterior_means(at[lasts] + trail, level, np.full(len(lasts), -_RISE))
-    ends = np.where(np.r_[paused[1:], True], falls, np.r_[starts[1:], 0])
+    level = np.log(uniform_filter1d(power, 3, mode="nearest").clip(1e-6 * power.mean()))  # (hundredths,)
+    starts = _posterior_means(at[firsts] - delays, level, np.where(after_pause, weights.rise, 0), weights)
+    earliest = _SHORTEST_WORD * np.arange(len(starts))
+    starts = np.maximum.accumulate(starts - earliest) + earliest  # in order, and so far apart at the least
+    falls = _posterior_means(at[lasts] + trail, level, np.full(len(lasts), -weights.rise), weights)
+    ends = np.where(np.r_[after_pause[1:], True], falls, np.r_[starts[1:], 0])
+    # The words of other paths begin and end at other frames, which take the shifts of the words around them.
     return Times(at + np.interp(at, at[firsts], starts - at[firsts]), at + np.interp(at, at[lasts], ends - at[lasts]))
 
 
-def _posterior_means(expected: np.ndarray, level: np.ndarray, rise: np.ndarray) -> np.ndarray:
+def _posterior_means(expected: np.ndarray, level: np.ndarray, rise: np.ndarray, weights: TimingWeights) -> np.ndarray:
+    """(words,) seconds: the mean of the posterior over the moments around each `expected` time."""
     moments = np.round(expected * FRAME_RATE).astype(int)[:, None] + np.arange(-_REACH, _REACH + 1)
     before, here, after = (level.take(moments + 1 + shift, mode="clip") for shift in (-_EDGE, 0, _EDGE))
-    prior = -0.5 * ((moments / FRAME_RATE - expected[:, None]) / _SPREAD) ** 2
-    return (softmax(prior - _QUIET * here + rise[:, None] * (after - before), axis=1) * moments).sum(1) / FRAME_RATE
+    prior = -0.5 * ((moments / FRAME_RATE - expected[:, None]) / weights.spread) ** 2
+    posteriors = softmax(prior - weights.quiet * here + rise[:, None] * (after - before), axis=1)
+    return (posteriors * moments).sum(1) / FRAME_RATE
