@@ -5,17 +5,18 @@ or begin afresh if the model has no <unk>.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from lm.ngrams import ROOT, START, UNKNOWN, NgramModel, Trie, advance
 from lm.text.compounds import Compounds
-from lm.text.sources import Source, Text, Texts, sources_of, turn_text
-from lm.unknown_words import NO_ID, word_ids
+from lm.text.sources import Source, Text, Texts, sources_of
+from lm.unknown_words import NO_ID, rarest_word, word_ids
 from lm.word_table import END_ID, START_ID, WordTable
 from scoring.kernels import kernel
+from scoring.text.non_words import turn_text
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,13 @@ def known_word_logprobs(models: Sequence[NgramModel], blocks: Iterable[str]) -> 
             logprobs = score_words(model.trie, words, model.ids[START], model.start_state)
             rows.append(np.where(words == model.ids.get(UNKNOWN, NO_ID), np.nan, logprobs)[predicted])
         yield tokens[predicted], np.array(rows)
+
+
+def frequencies(model: NgramModel) -> Callable[[str], float]:
+    """A function from a word to its unigram's count in a million words. None is rarer than the model's rarest."""
+    per_million = 10 ** (6 + model.trie.logprob[model.nodes(1)].astype(float))
+    rarest = rarest_word(model)
+    return lambda word: float(max(per_million[model.ids.get(word, rarest)], per_million[rarest]))
 
 
 @kernel

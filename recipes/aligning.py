@@ -19,12 +19,13 @@ from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
 from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import FILLER
-from recognizer.words.marks import noise_of, words_of
+from recognizer.words.marks import noise_of
 from scoring.files import InputError, StrPath, write_text
 from scoring.formats.ctm import Word
 from scoring.formats.stm import Turn
 from scoring.formats.textgrid import format_textgrid
 from scoring.guard import guarded, will_write_in
+from scoring.text.non_words import words_of
 
 
 @dataclass(frozen=True)

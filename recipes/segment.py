@@ -1,31 +1,28 @@
 """Segment files, and read and write segments as RTTM, PEM, Audacity labels and JSON."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import Literal
 
 from recipes.engine.workers import Workers
 from recipes.outputs.dispatch import Format, write_result
 from recipes.recordings.sources import Source
 from recipes.segmenters import GmmSegmenter, Segmenter, Segmenting
 from recognizer.audio import recordings
-from recognizer.corpus import sex_of
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition, format_pem
 from scoring.formats.rttm import Span, format_rttm, read_rttm, speaker_info
 from scoring.formats.stm import read_stm
+from scoring.labels import condition_of_class, sex_of
 from segmenter import KINDS, Segment, Settings
 from segmenter.evaluation import Segmentation
 from segmenter.model import load_model
+from segmenter.segments import Label, spans
 
-Label = Literal["kind", "speaker"]  # the field of a segment that RTTM's name and Audacity's label hold
 _CHANNEL = "1"
-_CONDITIONS = {"speech": "F0", "telephone": "F2", "music+speech": "F3"}
 
 
 @dataclass
@@ -80,14 +77,6 @@ def read_speakers(path: StrPath) -> dict[str, list[Segment]]:
     return found
 
 
-def spans(segments: Iterable[Segment], label: Label) -> Iterator[tuple[float, float, str]]:
-    """The start, end and name of each run of neighbours with one class, or with one speaker."""
-    for name, group in groupby(segments, lambda segment: getattr(segment, label)):
-        if name is not None:
-            run = list(group)
-            yield run[0].start, run[-1].end, name
-
-
 def _rttm(found: Segmentation, label: Label) -> str:
     sexes = {(recording, s.speaker): s.sex for recording, segments in found.items() for s in segments if s.speaker}
     speakers = (speaker_info(recording, _CHANNEL, name, sex) for (recording, name), sex in sexes.items())
@@ -106,7 +95,7 @@ def _audacity(found: Segmentation, label: Label) -> str:
 
 def _pem(found: Segmentation) -> str:
     return format_pem(
-        Partition(recording, _CHANNEL, s.speaker or "unknown", s.start, s.end, _CONDITIONS[s.kind])
+        Partition(recording, _CHANNEL, s.speaker or "unknown", s.start, s.end, condition_of_class(s.kind))
         for recording, segments in found.items()
         for s in segments
         if s.is_speech

@@ -12,14 +12,13 @@ from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition
 from scoring.formats.stm import Stm, Turn, read_stm
 from scoring.formats.uem import Region
+from scoring.labels import condition_of
 
 REFERENCE = "reference.stm"
 _NOT_AUDIO = {".stm", ".pem", ".uem", ".rttm", ".ctm", ".glm", ".trn", ".txt", ".md", ".csv", ".json", ".toml"}
 _NOT_AUDIO |= {".srt", ".vtt", ".textgrid", ".lab", ".xml", ".sgml", ".sgm", ".utf", ".dtd", ".jsonl", ".scp", ".gz"}
 _NOT_AUDIO |= {".doc", ".html", ".pdf", ".jpg", ".png", ".webp", ".bak"}
-_SEXES = {"female": "female", "f": "female", "male": "male", "m": "male"}
 _OVERRUN = 1.0  # seconds by which a turn may pass the end of its recording
-FOCUS_CONDITION = re.compile(r"F[0-5X]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -84,16 +83,6 @@ def read_corpus(folder: StrPath, faults: list[str] | None = None) -> Corpus:
         raise InputError("\n".join(lines))
     audio = {turn.recording: found[key] for key, turn in first.items() if key in found}
     return Corpus(Path(folder), reference, dict(sorted(audio.items())))
-
-
-def sex_of(turn: Turn) -> str | None:
-    """`female` or `male`, if a label says so."""
-    return next((_SEXES[label.lower()] for label in turn.labels if label.lower() in _SEXES), None)
-
-
-def condition_of(turn: Turn) -> str:
-    """The focus condition among a turn's labels, F0 to FX, or nothing."""
-    return next((label.upper() for label in turn.labels if FOCUS_CONDITION.fullmatch(label)), "")
 
 
 def channel_numbers(lines: Iterable[Turn | Partition | Region], path: StrPath | None) -> dict[str, int | None]:

@@ -1,8 +1,9 @@
 """What the segmenter finds, and the grid of time that it works on."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ KINDS = (*SPEECH_KINDS, "music", "noise")
 SEXES = ("female", "male")
 STEP_RATE = 10  # decisions a second
 STEP = RATE // STEP_RATE  # samples
+Label = Literal["kind", "speaker"]  # the field of a segment that RTTM's name and Audacity's label hold
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,14 @@ class Show(NamedTuple):
 
     samples: np.ndarray
     segments: list[Segment]
+
+
+def spans(segments: Iterable[Segment], label: Label) -> Iterator[tuple[float, float, str]]:
+    """The start, end and name of each run of neighbours with one class, or with one speaker."""
+    for name, group in groupby(segments, lambda segment: getattr(segment, label)):
+        if name is not None:
+            run = list(group)
+            yield run[0].start, run[-1].end, name
 
 
 def runs(labels: np.ndarray) -> list[tuple[int, int]]:

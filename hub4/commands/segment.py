@@ -47,7 +47,7 @@ def main(
     for path in filter(None, (out, speakers)):
         will_write_result(path, segment.formats(), files)
     if plot:
-        from recipes.spectrogram import PICTURES, draw_spectrogram
+        from segmenter.spectrogram import PICTURES, draw_spectrogram
 
         check_suffix(plot, PICTURES)
         file_for_each(plot, files, ())

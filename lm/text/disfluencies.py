@@ -14,9 +14,9 @@ import numpy as np
 from lm.ngrams import START
 from lm.text.normalising import BREATH, PAUSE
 from scoring.files import InputError
+from scoring.text.non_words import FILLED_PAUSES
 
 FILLER = "uh"  # all fillers become this one, which pronouncing dictionaries have
-FILLER_SPELLINGS = frozenset(["uh", "uhh", "uhm", "um", "umm", "er", "erm"])
 HIGHEST_RATE = 0.2
 
 # How much likelier a filler is after these than elsewhere, where no transcript says.
@@ -30,9 +30,9 @@ def filler_contexts(transcript: Iterable[str]) -> dict[str, float]:
     seen, filled = Counter[str](), Counter[str]()
     for words in (line.split() for block in transcript for line in block.split("\n")):
         seen.update([START, *words] if words else [])
-        filled.update(before for before, word in pairwise([START, *words]) if word in FILLER_SPELLINGS)
+        filled.update(before for before, word in pairwise([START, *words]) if word in FILLED_PAUSES)
     if not filled:
-        raise InputError(f"the transcript to learn from has no fillers ({', '.join(sorted(FILLER_SPELLINGS))})")
+        raise InputError(f"the transcript to learn from has no fillers ({', '.join(sorted(FILLED_PAUSES))})")
     rate = filled.total() / seen.total()
     return {word: (filled[word] + _PRIOR_FILLERS) / (rate * count + _PRIOR_FILLERS) for word, count in seen.items()}
 
@@ -52,7 +52,7 @@ class Disfluencies:
         """`text` is from `normalise` with its pauses, which are taken out."""
         tokens = [token for line in text.split("\n") if line for token in (START, *line.split())]
         if self._fillers:
-            tokens = [FILLER if token in FILLER_SPELLINGS else token for token in tokens]
+            tokens = [FILLER if token in FILLED_PAUSES else token for token in tokens]
         is_word = np.array([token not in (START, PAUSE, BREATH, FILLER) for token in tokens], bool)
         fillers = self._place_fillers(tokens, int(is_word.sum())) if self._fillers else []
         breaths = self._place_breaths(tokens, is_word) if self._breaths else []

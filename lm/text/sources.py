@@ -11,9 +11,9 @@ from lm.streams import blocks_of_words, inner_suffix, reading
 from lm.text.normalising import is_spoken, normalise
 from lm.word_table import SPACE
 from scoring.files import InputError, StrPath, read_stream
-from scoring.formats.marks import first_branches
-from scoring.formats.stm import Stm, Turn, parse_stm
+from scoring.formats.stm import Stm, parse_stm
 from scoring.text.languages import language_code
+from scoring.text.non_words import turn_text
 
 _SEPARATORS = "".join(map(chr, range(SPACE + 1)))
 
@@ -75,11 +75,6 @@ def sources_of(texts: Texts) -> list[Source]:
     for source in sources:
         Path(source.path).stat()
     return sources
-
-
-def turn_text(turn: Turn) -> str:
-    """A turn's words without NIST's marks: the first of any alternatives, and optional words as if said."""
-    return "" if turn.ignored else " ".join(word.strip("()") for word in first_branches(turn.text).split())
 
 
 def _numbered_blocks(path: StrPath) -> Iterator[tuple[int, str]]:

@@ -8,10 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from recipes.calibration.comparison import Measured, Other, compare
 from recipes.calibration.factors import measure_speakers, training_minutes
 from recipes.calibration.gains import OtherResult
-from recipes.calibration.report import as_text, sections
 from recipes.engine.cache import default_folder
 from recipes.engine.workers import Workers
 from recipes.experiments.evaluation import Outcome, evaluate, rehearse, score_words
@@ -30,6 +28,8 @@ from recipes.freezing import seal_of, verify
 from recipes.settings.layers import Layer
 from recipes.systems import load_system
 from recognizer.corpus import Corpus, read_corpus
+from scoring.calibration.comparison import Measured, Other, compare
+from scoring.calibration.report import as_text, sections
 from scoring.files import InputError, StrPath, real
 from scoring.formats.ctm import format_ctm
 from scoring.guard import guarded
@@ -92,7 +92,7 @@ def calibrate(
         verdict = seal and verify(system, workers=pool)
         outcomes = {name: evaluate(settings, pool, name) for name, settings in sets.items()}
         measured = {
-            name: Measured(corpus, outcomes[name].result, measure_speakers(corpus, chosen, trained, pool))
+            name: Measured(corpus.spoken_turns, outcomes[name].result, measure_speakers(corpus, chosen, trained, pool))
             for name, corpus in read.items()
         }
         fixed = {"name": str(system), "id": seal and seal.id, "verified": verdict and verdict.ok}

@@ -5,7 +5,7 @@ from typing import Any
 
 import scoring
 from recipes.experiments.evaluation import Outcome
-from recognizer.corpus import FOCUS_CONDITION
+from scoring.labels import is_focus_condition
 from scoring.markup import latex_table, markdown_table
 from scoring.report import aligned_table, percent
 from scoring.results import half_up
@@ -24,7 +24,7 @@ def as_json(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
     labels = [
         name for name, counts in baseline.by_label.items() if counts.words and counts.turns < baseline.total.turns
     ]
-    labels = [label for label in labels if FOCUS_CONDITION.fullmatch(label)] or labels[:_MOST_LABELS]
+    labels = [label for label in labels if is_focus_condition(label)] or labels[:_MOST_LABELS]
 
     def cell(result: scoring.Result, label: str | None) -> dict[str, Any]:
         bounds = scoring.bootstrap(result, None if result is baseline else baseline, label)

@@ -1,6 +1,6 @@
-"""What the Hub-4 formats share: focus conditions, and NIST's treatment of overlaps and of the gaps between turns."""
+"""What the Hub-4 formats share: NIST's treatment of overlaps and of the gaps between turns."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
 from recipes.preparation.found import Span, excluded, joined
@@ -8,17 +8,6 @@ from scoring.formats.stm import Turn
 
 _SLIP = 0.05  # seconds of overlap that are only a transcriber's rounding
 _GAP = 1.0
-
-
-def focus_condition(native: bool, fidelity: str, mode: str, background: Collection[str]) -> str:
-    """NIST's table. `background` holds those of music, speech and other that are on."""
-    if not native:
-        return "f5" if (fidelity, mode) == ("high", "planned") and not background else "fx"
-    if fidelity != "high":
-        return "fx" if background else "f2"
-    if "music" in background:
-        return "f3" if len(background) == 1 else "fx"
-    return "f4" if background else {"planned": "f0", "spontaneous": "f1"}.get(mode, "fx")
 
 
 def without_overlaps(turns: Iterable[Turn]) -> list[Turn]:
@@ -35,8 +24,8 @@ def without_overlaps(turns: Iterable[Turn]) -> list[Turn]:
 def gaps(turns: Iterable[Turn], covered: Iterable[Span], condition: str) -> Iterator[Turn]:
     """Empty turns for the transcribed time between sorted turns, so that words heard there count against no speaker."""
     spans = joined(covered)
-    for channel, own in groupby(turns, lambda turn: turn.channel):
-        for before, after in pairwise(own):
+    for channel, channel_turns in groupby(turns, lambda turn: turn.channel):
+        for before, after in pairwise(channel_turns):
             for low, high in spans:
                 if (end := min(high, after.start)) - (start := max(low, before.end)) > _GAP:
                     yield Turn(before.recording, channel, "inter_segment_gap", start, end, ("o", condition, ""))

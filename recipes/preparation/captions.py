@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from recipes.preparation.found import Request, Transcript, labels
-from recipes.preparation.words import from_writing
+from recipes.preparation.found import Annotation, Request, labels
 from scoring.formats.captions import parse_captions
 from scoring.formats.passages import Passage, joined
 from scoring.formats.stm import Turn
 from scoring.names import without_language
+from scoring.text.conventions import from_writing
 
 
-def read_captions(request: Request, suffix: str) -> Iterator[Transcript]:
+def read_captions(request: Request, suffix: str) -> Iterator[Annotation]:
     for file in request.files(suffix):
         passages = joined(parse_captions(request.text(file), file), overlaps=True)
         turns = [_turn(passage, file, request.language) for passage in passages]
-        yield Transcript(file, turns, aliases=(without_language(file.stem),))
+        yield Annotation(file, turns, aliases=(without_language(file.stem),))
 
 
 def _turn(passage: Passage, file: Path, language: str) -> Turn:

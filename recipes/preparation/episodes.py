@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recipes.preparation.broadcasts import focus_condition, gaps, without_overlaps
-from recipes.preparation.found import Request, Span, Transcript, excluded, labels
+from recipes.preparation.broadcasts import gaps, without_overlaps
+from recipes.preparation.found import Annotation, Request, Span, excluded, labels
 from recipes.preparation.sgml import Tag, tags
-from recipes.preparation.words import from_ldc
 from scoring.formats.stm import Turn
+from scoring.labels import condition_of_factors
+from scoring.text.conventions import from_ldc
 
 Speakers = Mapping[str, Mapping[str, str]]  # attributes, by name in lower case
 _IN_TEXT = {"fragment": "-", "hyphen": " ", "separator": " ", "nonlexeme": "%", "acronym": "_", "nonspeech": "{"}
@@ -22,7 +23,7 @@ _SILENT |= {"pname", "mispronounced", "misspelling", "idiosyncratic", "period", 
 _SILENT |= {"bn_episode_trans", "conversation_trans", "episode", "utf", "section", "overlap", "noscore"}
 
 
-def read_episodes(request: Request, speakers: Speakers | None = None) -> Iterator[Transcript]:
+def read_episodes(request: Request, speakers: Speakers | None = None) -> Iterator[Annotation]:
     """`speakers` is for the format whose turns do not give their speakers' sex and dialect."""
     unknown_tags: set[str] = set()
     for file in request.files_that_start(r"<(episode|utf)\s"):
@@ -79,12 +80,12 @@ class _Episode:
             line = tag.line + tag.text[: tag.text.index(words)].count("\n")
             raise tag._replace(line=line).error(f"these words are in no turn: {words.splitlines()[0][:40]}")
 
-    def transcript(self, file: Path) -> Transcript:
+    def transcript(self, file: Path) -> Annotation:
         if unclosed := self.turn or self.root:
             raise unclosed.error(f"this <{unclosed.name}> is never closed; is the file cut short?")
         turns = without_overlaps(self.turns)
         turns += list(gaps(turns, self.sections, "fx" if self.has_conditions else ""))
-        return Transcript(file, turns, aliases=(file.stem, file.stem.rstrip("_")), covered=self.sections or None)
+        return Annotation(file, turns, aliases=(file.stem, file.stem.rstrip("_")), covered=self.sections or None)
 
     def _open(self, tag: Tag) -> None:
         self.turn, self.start, self.text = tag, tag.span()[0], ""
@@ -147,7 +148,7 @@ class _Episode:
             return labels(sex=sex)
         self.has_conditions = True
         is_native = speaker.get("dialect", "").lower() == "native"
-        return labels(focus_condition(is_native, fidelity, mode, self.background), sex)
+        return labels(condition_of_factors(is_native, fidelity, mode, self.background), sex)
 
 
 def _expanded(text: str, form: str) -> str:

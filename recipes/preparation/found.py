@@ -11,20 +11,16 @@ from recognizer.confinement import file_in
 from recognizer.corpus import visible_files
 from scoring.files import InputError, read_text
 from scoring.formats.stm import IGNORE, Stm, Turn, parse_stm
+from scoring.labels import FOCUS_CONDITIONS, SEX_LABELS
 
 END = math.inf  # as a turn's end: that of its recording
 Span = tuple[float, float]  # seconds
-DECLARATIONS = parse_stm("""
+_FOCUS_LABELS = "\n".join(f';; LABEL "{name}" "{c.heading}" "{c.description}"' for name, c in FOCUS_CONDITIONS.items())
+DECLARATIONS = parse_stm(f"""
 ;; CATEGORY "0" "" ""
 ;; LABEL "O" "Overall" ""
 ;; CATEGORY "1" "Focus condition" ""
-;; LABEL "F0" "Baseline" "Prepared wideband speech"
-;; LABEL "F1" "Spontaneous" "Spontaneous wideband speech"
-;; LABEL "F2" "Telephone" "Speech of low fidelity"
-;; LABEL "F3" "Over//music" "Speech with background music"
-;; LABEL "F4" "Degraded" "Speech with another background"
-;; LABEL "F5" "Non-native" "Speech from non-native speakers"
-;; LABEL "FX" "Other" "All other speech"
+{_FOCUS_LABELS}
 ;; LABEL "GAP" "No//speech" "Music or noise alone"
 ;; CATEGORY "2" "Sex" ""
 ;; LABEL "female" "Female" ""
@@ -81,7 +77,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Transcript:
+class Annotation:
     """The turns of one recording. In their text, `[name]` is a noise."""
 
     file: Path  # where their lines are
@@ -98,8 +94,8 @@ def excluded(recording: str, channel: str, start: float, end: float) -> Turn:
 
 
 def labels(condition: str = "", sex: str | None = None) -> tuple[str, ...]:
-    known = {"f": "female", "female": "female", "m": "male", "male": "male", "child": "child"}
-    return "o", *([condition] if condition else []), known.get((sex or "").strip().lower(), "unknown")
+    known = SEX_LABELS | {"child": "child"}
+    return "o", *([condition.lower()] if condition else []), known.get((sex or "").strip().lower(), "unknown")
 
 
 def by_recording(turns: Iterable[Turn]) -> list[list[Turn]]:

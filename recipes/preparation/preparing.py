@@ -9,10 +9,9 @@ from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
-from recipes.preparation.found import DECLARATIONS, END, Request, Transcript, excluded, joined, spans_of
+from recipes.preparation.found import DECLARATIONS, END, Annotation, Request, excluded, joined, spans_of
 from recipes.preparation.kinds import KINDS
 from recipes.preparation.summary import Summary
-from recipes.preparation.words import NOISE
 from recipes.settings.layers import Overrides
 from recognizer.audio import duration
 from recognizer.confinement import is_inside, unvouched, vouch_for_links
@@ -21,6 +20,7 @@ from scoring.files import InputError, StrPath, real
 from scoring.formats.marks import check_parentheses, tokens
 from scoring.formats.stm import Stm, Turn, write_stm
 from scoring.guard import building
+from scoring.text.conventions import NOISE
 from scoring.text.languages import language_code
 
 _SOLD_APART = ("hub4-1995", "hub4-1996", "hub4-1997", "utf")  # transcripts that come without their audio
@@ -86,7 +86,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s/\\\0]|^[.;]", "_", name.strip()) or "_"
 
 
-def _cleaned(transcript: Transcript, keep_noises: bool) -> Transcript:
+def _cleaned(transcript: Annotation, keep_noises: bool) -> Annotation:
     turns = []
     for turn in transcript.turns:
         text = turn.text if keep_noises or transcript.declared else " ".join(NOISE.sub("", turn.text).split())
@@ -94,7 +94,7 @@ def _cleaned(transcript: Transcript, keep_noises: bool) -> Transcript:
     return replace(transcript, turns=turns)
 
 
-def _passed_over(found: Sequence[Transcript], request: Request) -> Iterator[str]:
+def _passed_over(found: Sequence[Annotation], request: Request) -> Iterator[str]:
     """A note of the files that are named like the transcripts, and gave no turn."""
     used = {one.file for one in found}
     alike = request.files(*{file.suffix.lower() for file in used if file.suffix})
@@ -102,7 +102,7 @@ def _passed_over(found: Sequence[Transcript], request: Request) -> Iterator[str]
         yield f"{len(others)} files, such as {others[0]}, hold no transcribed speech of this kind: passed over."
 
 
-def _paired(found: Sequence[Transcript], place: Path, request: Request) -> list[Transcript]:
+def _paired(found: Sequence[Annotation], place: Path, request: Request) -> list[Annotation]:
     """Each transcript with the audio that it names, or else with the file in `place` that has its id or an alias."""
     if all(one.audio and one.audio.is_file() for one in found):
         return list(found)
@@ -127,7 +127,7 @@ def _paired(found: Sequence[Transcript], place: Path, request: Request) -> list[
     return paired
 
 
-def _check_reach(found: Iterable[Transcript], folders: Sequence[Path]) -> None:
+def _check_reach(found: Iterable[Annotation], folders: Sequence[Path]) -> None:
     """A stranger's manifest or link must not bring the user's own recordings into a corpus."""
     heard = {one.audio: one for one in found if one.audio and one.audio.is_file()}
     if outside := [path for path in unvouched(heard) if not is_inside(path, *folders)]:
@@ -136,7 +136,7 @@ def _check_reach(found: Iterable[Transcript], folders: Sequence[Path]) -> None:
         raise InputError(f"{cause}; if it is meant, give --audio {common}", heard[outside[0]].file)
 
 
-def _take_audio(found: Iterable[Transcript], folder: Path, copy: bool) -> None:
+def _take_audio(found: Iterable[Annotation], folder: Path, copy: bool) -> None:
     for recording, path in {one.turns[0].recording: one.audio for one in found if one.audio}.items():
         if not path.is_relative_to(folder):
             target = folder / (recording + (path.suffix if may_be_audio(path) else ".audio"))
@@ -144,7 +144,7 @@ def _take_audio(found: Iterable[Transcript], folder: Path, copy: bool) -> None:
     vouch_for_links(folder)
 
 
-def _with_audio(found: Sequence[Transcript], partial: bool, notes: list[str]) -> list[Transcript]:
+def _with_audio(found: Sequence[Annotation], partial: bool, notes: list[str]) -> list[Annotation]:
     kept = [one for one in found if one.audio and one.audio.is_file()]
     lacking = [one for one in found if not (one.audio and one.audio.is_file())]
     if lacking and not (partial and kept):
@@ -158,13 +158,13 @@ def _with_audio(found: Sequence[Transcript], partial: bool, notes: list[str]) ->
     return kept
 
 
-def _checked(found: Iterable[Transcript]) -> tuple[list[Turn], dict[str, float]]:
+def _checked(found: Iterable[Annotation]) -> tuple[list[Turn], dict[str, float]]:
     """All the turns, and each recording's seconds. Every transcript's first fault is raised at once."""
     turns: list[Turn] = []
     seconds: dict[str, float] = {}
     faults: list[Exception] = []
-    recordings: dict[str, Transcript] = {}
-    channels: dict[tuple[str, str], Transcript] = {}
+    recordings: dict[str, Annotation] = {}
+    channels: dict[tuple[str, str], Annotation] = {}
     for one in found:
         name = one.turns[0].recording
         others = [channels.setdefault((name.casefold(), turn.channel.upper()), one) for turn in one.turns]
@@ -182,7 +182,7 @@ def _checked(found: Iterable[Transcript]) -> tuple[list[Turn], dict[str, float]]
     return turns, seconds
 
 
-def _timed(transcript: Transcript, seconds: float | None) -> Iterator[Turn]:
+def _timed(transcript: Annotation, seconds: float | None) -> Iterator[Turn]:
     """The turns with their ends known, and regions that are not scored wherever nothing was transcribed."""
     file, turns = transcript.file, transcript.turns
     for turn in turns:
@@ -225,7 +225,7 @@ def _reference(turns: Sequence[Turn], declared: Iterable[Stm | None]) -> Stm:
     return Stm(ordered, labels, [category for category in DECLARATIONS.categories if category.id in kept])
 
 
-def _line(transcript: Transcript) -> int | None:
+def _line(transcript: Annotation) -> int | None:
     return min((turn.line for turn in transcript.turns if turn.line), default=None)
 
 

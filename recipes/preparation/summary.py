@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recipes.preparation.words import NOISE
-from recognizer.corpus import condition_of, sex_of
 from scoring.formats.stm import Turn
+from scoring.labels import condition_of, sex_of
 from scoring.report import aligned_table
+from scoring.text.conventions import NOISE
 
 _FASTEST = 700 / 60  # words a second, beyond which NIST took a turn's times to be wrong
 

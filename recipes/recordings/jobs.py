@@ -10,9 +10,8 @@ from recognizer.corpus import channel_numbers, overrun
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition
 from scoring.formats.uem import Region
+from scoring.labels import described
 from segmenter import Segment
-
-_KINDS = {"F2": "telephone", "F3": "music+speech"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Job:
 
     def given_turns(self) -> list[Turn]:
         conditions = [(p, p.condition.upper()) for p in self.partitions or ()]
-        return [Turn(Segment(p.start, p.end, _KINDS.get(c, "speech"), p.speaker), c) for p, c in conditions]
+        return [Turn(Segment(p.start, p.end, described(c).acoustic_class, p.speaker), c) for p, c in conditions]
 
     def within_regions(self, turns: Iterable[Turn]) -> list[Turn]:
         """The parts of the turns that are to be transcribed, in time order."""

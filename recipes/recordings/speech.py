@@ -10,15 +10,16 @@ import torch
 from recipes.models.acoustic import acoustic_model
 from recipes.recordings.sources import Source
 from recipes.settings.sections import Model
-from recognizer.corpus import channel_numbers, condition_of, overrun
+from recognizer.corpus import channel_numbers, overrun
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
 from recognizer.search.alignment import Alignment
 from recognizer.search.forced import force_align
 from recognizer.words.lexicon import Lexicon, Variants
-from recognizer.words.marks import words_of
 from scoring.files import StrPath
 from scoring.formats.stm import Turn
+from scoring.labels import condition_of
+from scoring.text.non_words import words_of
 
 
 class Speech(NamedTuple):

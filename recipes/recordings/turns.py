@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from recipes.recordings.sources import Source
+from scoring.labels import described
 from segmenter import Segment
 
 
@@ -19,7 +20,7 @@ class Turn(NamedTuple):
 
     @property
     def is_spontaneous(self) -> bool:
-        return self.condition in ("F1", "F2") if self.condition else self.segment.kind == "telephone"
+        return described(self.condition).is_spontaneous if self.condition else self.segment.kind == "telephone"
 
     def pool(self, by: str, number: int) -> Hashable:
         """What the turns that share an adaptation have in common. `number` is this turn's place in its recording."""

@@ -6,9 +6,8 @@ from pydantic import Field
 
 from recipes.segmenters import GmmSegmenter
 from recipes.settings.sections import Adaptation, Models, Rescoring, Search, Section
+from scoring.text.non_words import HESITATIONS
 from segmenter.pieces import Chopping
-
-_HESITATIONS = ("uh", "um", "uhm", "uhh", "umm", "er", "erm", "ah", "eh", "hm", "hmm", "mm", "mhm")
 
 
 class SharedSettings(Section):
@@ -17,7 +16,7 @@ class SharedSettings(Section):
     segment: bool = Field(True, description="off, a recording is one speaker's speech from end to end")
     segment_with: str = Field("segmenter", description="the section of the segmenter to use")
     chopping: Literal["pauses", "fixed"] = Field("pauses", description="where long segments are cut")
-    unwritten: tuple[str, ...] = Field(_HESITATIONS, description="words that are recognised but not written")
+    unwritten: tuple[str, ...] = Field(HESITATIONS, description="words that are recognised but not written")
     segmenter: GmmSegmenter = GmmSegmenter()
     models: Models = Models()
     search: Search = Search()

@@ -16,8 +16,9 @@ from recognizer.audio import duration
 from recognizer.corpus import REFERENCE, overrun, read_corpus
 from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import FILLER, Lexicon, phones_in
-from recognizer.words.marks import noise_of, words_of
+from recognizer.words.marks import noise_of
 from scoring.files import InputError
+from scoring.text.non_words import words_of
 
 
 @dataclass(frozen=True)

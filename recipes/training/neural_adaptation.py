@@ -15,8 +15,9 @@ from recipes.systems.saving import save_system
 from recognizer.corpus import REFERENCE, Corpus
 from recognizer.neural.adaptation import save_transforms
 from recognizer.neural.checkpoint import Published
-from recognizer.words.marks import noise_of, words_of
+from recognizer.words.marks import noise_of
 from scoring.files import InputError
+from scoring.text.non_words import words_of
 from segmenter.pieces import Chopping
 
 _LONGEST = 120.0  # seconds: a turn's words have no times, so it is heard whole

@@ -16,10 +16,11 @@ from recipes.segment import read_classes
 from recipes.settings.sections import Section
 from recognizer.audio import RATE, read_audio, recordings
 from recognizer.conditions import AudioFolder, Sources
-from recognizer.corpus import REFERENCE, audio_files, channel_numbers, condition_of, read_corpus, sex_of
+from recognizer.corpus import REFERENCE, audio_files, channel_numbers, read_corpus
 from scoring.files import InputError
 from scoring.formats.stm import Turn, read_stm
 from scoring.guard import will_write_in
+from scoring.labels import condition_of, sex_of
 from segmenter import Segment
 from segmenter.model import FILE, Features
 from segmenter.segments import Show

@@ -37,8 +37,8 @@ from recognizer.acoustics.hmms import AcousticModel
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.adaptation import mllr
 from recognizer.adaptation.model_sets import FAMILIES, FAMILY_OF, carried_over, save_sets
-from recognizer.corpus import condition_of, sex_of
 from scoring.files import InputError
+from scoring.labels import condition_of, sex_of
 
 _FEWEST_FRAMES = 3000  # for a set
 _CLASSES, _MLLR_PRIOR = (1, 6, 250), 500.0  # down to one matrix for each phone

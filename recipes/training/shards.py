@@ -12,12 +12,12 @@ from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import key_of
 from recipes.engine.workers import Workers
 from recipes.recordings.speech import Speech
-from recognizer.corpus import condition_of
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.projection import Layer, project
 from recognizer.front_end.stretches import band_energies, normalised_cepstra
 from recognizer.search.alignment import Alignment
 from scoring.files import InputError
+from scoring.labels import condition_of
 
 _SHARD_SECONDS = 1200
 _LONGEST_PAUSE = 100  # frames; the middle of a longer one is not trained on

@@ -12,9 +12,9 @@ from recipes.recordings.speech import Speech
 from recipes.training.shards import Made, Take
 from recognizer.audio import read_audio
 from recognizer.conditions import Condition, Sources, simulate
-from recognizer.corpus import condition_of
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.spectra import HOP
+from scoring.labels import condition_of
 from segmenter.training.sounds import random_music, random_noise, random_room
 
 SIMULATED = ("F0", "F2", "F3", "F4")

@@ -1,11 +1,10 @@
-"""What a reference's labels say of a turn: its condition, and its speaker's sex and dialect."""
+"""What a reference's labels say of a turn: its condition, and its speaker's dialect."""
 
 import re
 from itertools import chain
 
-from scoring.results import Alignment, Result
-
-_SEXES = {"female": "female", "f": "female", "male": "male", "m": "male"}
+from scoring.labels import SEX_LABELS, is_focus_condition
+from scoring.results import Result
 
 
 def conditions_of(result: Result) -> list[str]:
@@ -15,8 +14,9 @@ def conditions_of(result: Result) -> list[str]:
         [spelling.get("".join(turn.labels[place : place + 1]).casefold(), "") for turn in result.turns]
         for place in range(max((len(turn.labels) for turn in result.turns), default=0))
     ]
-    focus = (names for names in places if any(re.fullmatch("F[0-5X]", name.upper()) for name in set(names)))
-    varied = (names for names in places if len(set(names)) > 1 and _SEXES.keys().isdisjoint(map(str.casefold, names)))
+    focus = (names for names in places if any(map(is_focus_condition, set(names))))
+    not_sexes = (names for names in places if SEX_LABELS.keys().isdisjoint(map(str.casefold, names)))
+    varied = (names for names in not_sexes if len(set(names)) > 1)
     return next(chain(focus, varied), [""] * len(result.turns))
 
 
@@ -31,10 +31,6 @@ def headings(result: Result) -> dict[str, str]:
     declared = {label.id.casefold(): " ".join(label.heading.replace("//", " ").split()) for label in result.labels}
     by_label = {name: declared.get(name.casefold(), "") for name in result.by_label}
     return {name: "" if heading.casefold() == name.casefold() else heading for name, heading in by_label.items()}
-
-
-def sex_of(turn: Alignment) -> str | None:
-    return next((_SEXES[label.casefold()] for label in turn.labels if label.casefold() in _SEXES), None)
 
 
 def dialect_labels(result: Result) -> set[str]:

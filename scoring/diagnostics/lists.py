@@ -12,7 +12,7 @@ from numpy import ndarray
 
 from scoring.alignment.pairing import Channel
 from scoring.diagnostics import acoustics
-from scoring.diagnostics.labels import conditions_of, dialect_labels, sex_of
+from scoring.diagnostics.labels import conditions_of, dialect_labels
 from scoring.diagnostics.pairing import PairedTurn, Side, Step
 from scoring.diagnostics.phone_sets import Phone
 from scoring.diagnostics.phones import ARTICULATION, VOWELS, distance, structure, syllable_parts
@@ -26,6 +26,7 @@ from scoring.diagnostics.rows import (
     WordRow,
     WordScore,
 )
+from scoring.labels import sex_of
 from scoring.results import Result
 
 DIFFICULTIES = ("very easy", "easy", "medium", "hard", "very hard")

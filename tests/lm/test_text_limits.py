@@ -9,9 +9,9 @@ import pytest
 
 import lm
 from lm import streams
-from lm.text.sources import turn_text
 from scoring.files import InputError
 from scoring.formats.stm import Turn
+from scoring.text.non_words import turn_text
 
 
 @pytest.mark.parametrize(("codec", "suffix"), [(gzip, ".gz"), (bz2, ".bz2"), (lzma, ".xz")])

@@ -10,21 +10,21 @@ import soundfile
 import lm
 import scoring
 from hub4.commands import main
-from recipes.calibration import snr
 from recipes.calibration.calibrating import calibrate
-from recipes.calibration.factors import disfluencies, measure_speakers
+from recipes.calibration.factors import measure_speakers
 from recipes.calibration.gains import OtherResult, parse_result, split_gain
-from recipes.calibration.relations import sides_of_calls
-from recipes.calibration.resampling import estimate, ratio, resampled_rates
 from recipes.engine.workers import Workers
 from recipes.preparation.preparing import prepare
-from recipes.recordings.sources import Source
 from recipes.systems import load_system
 from recognizer.audio import RATE, read_audio
-from recognizer.corpus import Corpus, read_corpus
+from recognizer.corpus import read_corpus
+from scoring.calibration import snr
+from scoring.calibration.relations import sides_of_calls
 from scoring.files import InputError
 from scoring.formats.ctm import Word
-from scoring.formats.stm import Stm, Turn, write_stm
+from scoring.formats.stm import Turn, write_stm
+from scoring.significance.bootstrap import estimate, ratio, resampled_rates
+from scoring.text.non_words import disfluencies
 
 FROZEN = Path(__file__).parent / "frozen"
 
@@ -171,11 +171,11 @@ def test_the_peak_ratio_is_within_2_db_of_a_planted_one(planted, small_corpus, t
 _SMALL = {f"models.{key}": getattr(load_system(FROZEN).models, key) for key in ("lexicon", "first_pass", "rescoring")}
 
 
-def test_speech_that_strays_into_a_pause_and_digital_silence_are_not_taken_for_noise(tmp_path):
+def test_speech_that_strays_into_a_pause_and_digital_silence_are_not_taken_for_noise():
     levels = np.repeat([0.1, 0.001, 0], [56, 44, 100]).repeat(RATE // 50)
-    soundfile.write(tmp_path / "a.wav", levels * np.resize([1, -1], len(levels)), RATE, "FLOAT")
+    blocks = np.split(levels * np.resize([1, -1], len(levels)), [1000])
     marked = [snr.Marked([(0, 1)], [[(1, 4)]]), snr.Marked([(0, 1)], [[]])]
-    assert snr.measure(Source(tmp_path / "a.wav"), marked) == [pytest.approx((40, 40), abs=0.01), None]
+    assert snr.measure(blocks, RATE, marked) == [pytest.approx((40, 40), abs=0.01), None]
 
 
 def test_a_hesitation_is_not_taken_for_noise():
@@ -197,6 +197,6 @@ def test_the_two_sides_of_a_call():
         for k in range(10 - errors[t.channel][int(t.recording[1])])
     ]
     spoken = [replace(turn, text=turn.text + "uh " * 10) if turn.channel == "B" else turn for turn in turns]
-    sides = sides_of_calls(Corpus(Path(), Stm(spoken), {}), scoring.score(turns, heard))
+    sides = sides_of_calls(spoken, scoring.score(turns, heard))
     assert (sides["calls"], sides["r_squared"]) == (4, pytest.approx(1))
     assert (sides["A"], sides["B"]) == ({"rate": 0.25, "disfluencies": 0}, {"rate": 0.5, "disfluencies": 50})

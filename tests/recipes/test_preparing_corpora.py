@@ -11,10 +11,11 @@ from recipes.experiments.recipe import Evaluation
 from recipes.preparation.pipes import behind_command
 from recipes.preparation.preparing import prepare
 from recognizer.audio import RATE, read_audio
-from recognizer.corpus import condition_of, read_corpus
+from recognizer.corpus import read_corpus
 from scoring.files import InputError
 from scoring.formats.rttm import read_rttm
 from scoring.formats.stm import format_stm
+from scoring.labels import condition_of
 
 SRT = """1
 00:00:01,000 --> 00:00:02,000

@@ -1,4 +1,4 @@
-"""One module for each kind of corpus. Each has `read(request: Request) -> Iterator[Transcript]`."""
+"""One module for each kind of corpus. Each has `read(request: Request) -> Iterator[Annotation]`."""
 
 KINDS = {
     "hub4-1995": "LDC's 1995 Marketplace transcripts",

@@ -17,13 +17,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from recipes.preparation.broadcasts import focus_condition, gaps, without_overlaps
-from recipes.preparation.found import END, Request, Transcript, labels
+from recipes.preparation.broadcasts import gaps, without_overlaps
+from recipes.preparation.found import END, Annotation, Request, labels
 from recipes.preparation.sgml import Tag, tags
-from recipes.preparation.words import from_ldc
 from scoring.files import InputError
 from scoring.formats.fields import interval, seconds
 from scoring.formats.stm import Turn
+from scoring.labels import condition_of_factors
+from scoring.text.conventions import from_ldc
 
 Speakers = dict[str, dict[str, str]]  # attributes, by letter
 _INFO = re.compile(r"\{\{speaker info for\s+([^\s}]+)", re.IGNORECASE)
@@ -32,7 +33,7 @@ _EVENT = re.compile(r"\[(/[^\s\[\]/]+|[^\s\[\]/]+/)\](?:\s*\[time=([^\]]*)\])?")
 _PHONE = re.compile("phone|fidelity")
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     shows: dict[str, Speakers] = {}
     for file in [*request.files_that_start(r"<broadcast|\{\{speaker info"), *filter(None, [request.speakers])]:
         _, *parts = _INFO.split(request.text(file).lower())
@@ -80,13 +81,13 @@ class _Broadcast:
             for number, line in enumerate(tag.text.split("\n"), tag.line):
                 self._take_line(line, tag.file, number)
 
-    def transcript(self, file: Path) -> Transcript:
+    def transcript(self, file: Path) -> Annotation:
         if not self.begun:
             raise InputError("a 1995 transcript starts with <broadcast id=...>", file, 1)
         self._close(self.story_end)
         turns = without_overlaps(self.turns)
         covered = [(0.0, max((turn.end for turn in turns), default=0.0))]
-        return Transcript(file, [*turns, *gaps(turns, covered, "fx")], aliases=(file.stem,), covered=covered)
+        return Annotation(file, [*turns, *gaps(turns, covered, "fx")], aliases=(file.stem,), covered=covered)
 
     def _take_line(self, line: str, file: Path, number: int) -> None:
         if (head := _SPEAKER.match(line)) and head[2]:
@@ -138,7 +139,7 @@ class _Broadcast:
         name = re.sub(r"\W+", "_", speaker.get("name", "unknown")).strip("_")
         is_native = bool(re.search(r"^(native|.*american|$)", speaker.get("dialect", "")))
         background = {"music" if "music" in event else "other" for event in events if not _PHONE.search(event)}
-        condition = focus_condition(
+        condition = condition_of_factors(
             is_native, "low" if any(map(_PHONE.search, events)) else "high", "planned", background
         )
         name = f"{self.recording}_{turn.speaker}" if name in ("", "unknown") else name

@@ -12,11 +12,11 @@ Good evening <Background Time=2 Type=Music Level=Low> from the U. N. <Sync Time=
 from collections.abc import Iterator
 
 from recipes.preparation.episodes import read_episodes
-from recipes.preparation.found import Request, Transcript
+from recipes.preparation.found import Annotation, Request
 from recipes.preparation.sgml import tags
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     lists = [request.speakers] if request.speakers else request.files_that_start("<speaker_list")
     speakers = {
         tag.need("name").lower(): tag.attributes

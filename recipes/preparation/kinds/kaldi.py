@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from recipes.preparation.found import END, Request, Transcript, by_recording, labels, spans_of
+from recipes.preparation.found import END, Annotation, Request, by_recording, labels, spans_of
 from recipes.preparation.pipes import behind_command, located
-from recipes.preparation.words import with_noises
 from scoring.files import InputError
 from scoring.formats.fields import interval, wrong_layout
 from scoring.formats.kaldi import parse_kaldi
 from scoring.formats.stm import Turn
 from scoring.formats.trn import Utterance
+from scoring.text.conventions import with_noises
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     folder = request.source
     if not (folder / "wav.scp").is_file() or not (folder / "text").is_file():
         raise InputError("a Kaldi data folder holds wav.scp and text", folder)
@@ -45,7 +45,7 @@ def read(request: Request) -> Iterator[Transcript]:
         name, channel = behind_command(entry, folder / "wav.scp", line) if entry.endswith("|") else (entry, None)
         if channel is not None:  # the two sides of a call become one recording again
             own = [replace(turn, recording=Path(name).stem, channel="AB"[channel]) for turn in own]
-        yield Transcript(timed_in, own, located(name, folder / "wav.scp"), (Path(name).stem,), spans_of(own))
+        yield Annotation(timed_in, own, located(name, folder / "wav.scp"), (Path(name).stem,), spans_of(own))
 
 
 def _table(request: Request, file: Path) -> dict[str, Utterance]:

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lm.streams import reading
-from recipes.preparation.found import Request, Transcript, by_recording, labels, spans_of
+from recipes.preparation.found import Annotation, Request, by_recording, labels, spans_of
 from recipes.preparation.pipes import behind_command, located
-from recipes.preparation.words import from_writing
 from scoring.files import InputError, read_stream
 from scoring.formats.stm import Turn
+from scoring.text.conventions import from_writing
 from scoring.validation import first_problem
 
 
@@ -57,7 +57,7 @@ class _Cut(_Entry):
 Entry = TypeVar("Entry", bound=_Entry)
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     files = request.files(".jsonl", ".jsonl.gz", ".json", ".json.gz")
     lists = [file for file in files if "supervisions" in file.name] or [file for file in files if "cuts" in file.name]
     if len(lists) != 1:
@@ -79,7 +79,7 @@ def read(request: Request) -> Iterator[Transcript]:
     for whole in by_recording(turns.values()):
         for channel in sorted({turn.channel for turn in whole}):
             own, path = [turn for turn in whole if turn.channel == channel], audio[whole[0].recording]
-            yield Transcript(file, own, located(path, file), (Path(path).stem,), spans_of(own))
+            yield Annotation(file, own, located(path, file), (Path(path).stem,), spans_of(own))
 
 
 def _supervisions(request: Request, file: Path) -> Iterator[tuple[int | None, _Supervision, _Recording, float]]:

@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from recipes.preparation.found import END, Request, Transcript, labels
+from recipes.preparation.found import END, Annotation, Request, labels
 from scoring.files import InputError
 from scoring.formats.kaldi import parse_kaldi
 from scoring.formats.stm import Turn
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     sexes = dict(re.findall(r"^[ \t]*(\d+)\s*\|\s*([FM])", _speaker_list(request), re.MULTILINE))
     for file in request.files(".trans.txt"):
         for name, text, line in parse_kaldi(request.text(file), file):
@@ -22,7 +22,7 @@ def read(request: Request) -> Iterator[Transcript]:
                 raise InputError(f"a line starts with an id such as 19-198-0000, not {name!r}", file, line)
             speaker = name.partition("-")[0]
             turn = Turn(name, "1", speaker, 0.0, END, labels(sex=sexes.get(speaker)), text.lower(), line)
-            yield Transcript(file, [turn])
+            yield Annotation(file, [turn])
 
 
 def _speaker_list(request: Request) -> str:

@@ -13,16 +13,17 @@ import numpy as np
 from pydantic import Field
 
 from recipes.experiments.recipe import Sounds
-from recipes.preparation.found import DECLARATIONS, Request, Transcript, by_recording, labels
+from recipes.preparation.found import DECLARATIONS, Annotation, Request, by_recording, labels
 from recipes.preparation.sound import write_flac
 from recipes.settings.layers import combine, override_layer
 from recipes.settings.sections import Section
 from recognizer.audio import RATE, read_audio
 from recognizer.conditions import Condition, Sources, active_power, background, scaled, simulate
-from recognizer.corpus import REFERENCE, Corpus, channel_numbers, condition_of, overrun, read_corpus, sex_of
+from recognizer.corpus import REFERENCE, Corpus, channel_numbers, overrun, read_corpus
 from scoring.files import InputError
 from scoring.formats.rttm import Span, write_rttm
 from scoring.formats.stm import Turn
+from scoring.labels import condition_of, sex_of
 
 _SCENE = 30.0  # seconds
 _LEVEL = 0.05**2  # the power of speech
@@ -52,7 +53,7 @@ class Settings(Section):
     seed: int = Field(0, ge=0)
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     settings, corpus = combine(Settings, [override_layer(request.settings)]), read_corpus(request.source)
     if settings.sounds.music is None or settings.sounds.noise is None:
         raise InputError("shows need folders of sounds: --set sounds.music=DIR --set sounds.noise=DIR")
@@ -73,7 +74,7 @@ def read(request: Request) -> Iterator[Transcript]:
                 show.add_scene(scene, speech, *(next(rotation) if own in ("", "f0") else (own, {})))
             classes += show.classes
             path = write_flac(request.folder, show.name, [np.concatenate(show.pieces)])
-            yield Transcript(corpus.folder / REFERENCE, show.turns, path, declared=DECLARATIONS)
+            yield Annotation(corpus.folder / REFERENCE, show.turns, path, declared=DECLARATIONS)
     write_rttm(request.folder / "classes.rttm", classes)
 
 

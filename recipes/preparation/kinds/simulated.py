@@ -6,7 +6,7 @@ import numpy as np
 
 from recipes.experiments.evaluation import corpus_jobs
 from recipes.experiments.recipe import Evaluation, Sounds
-from recipes.preparation.found import Request, Transcript, by_recording
+from recipes.preparation.found import Annotation, Request, by_recording
 from recipes.preparation.sound import write_flac
 from recipes.recordings.jobs import Job
 from recipes.settings.layers import combine, override_layer
@@ -21,7 +21,7 @@ class Settings(Section):
     sounds: Sounds = Sounds()
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     settings, corpus = combine(Settings, [override_layer(request.settings)]), read_corpus(request.source)
     if settings.simulate == Condition():
         raise InputError("name a condition, as in --set simulate.codec=gsm")
@@ -33,4 +33,4 @@ def read(request: Request) -> Iterator[Transcript]:
         heard = {job.source.channel or 0: np.concatenate([np.zeros(0, "f"), *job.source.blocks()]) for job in own}
         silence = np.zeros_like(next(iter(heard.values())))
         path = write_flac(request.folder, own[0].recording, [heard.get(n, silence) for n in range(max(heard) + 1)])
-        yield Transcript(corpus.folder / REFERENCE, turns, path, declared=corpus.reference)
+        yield Annotation(corpus.folder / REFERENCE, turns, path, declared=corpus.reference)

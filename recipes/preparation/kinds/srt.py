@@ -8,8 +8,8 @@ ANN: <i>Good evening.</i> [applause]
 from collections.abc import Iterator
 
 from recipes.preparation.captions import read_captions
-from recipes.preparation.found import Request, Transcript
+from recipes.preparation.found import Annotation, Request
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     return read_captions(request, ".srt")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from recipes.preparation.found import Request, Transcript, by_recording
+from recipes.preparation.found import Annotation, Request, by_recording
 from scoring.formats.stm import parse_stm
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     for file in request.files(".stm"):
         stm = parse_stm(request.text(file), file)
-        yield from (Transcript(file, turns, declared=stm) for turns in by_recording(stm.turns))
+        yield from (Annotation(file, turns, declared=stm) for turns in by_recording(stm.turns))

@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from recipes.preparation.found import Request, Transcript, by_recording, labels, spans_of
-from recipes.preparation.words import with_noises
+from recipes.preparation.found import Annotation, Request, by_recording, labels, spans_of
 from scoring.formats.stm import Turn, parse_stm
+from scoring.text.conventions import with_noises
 
 
-def read(request: Request) -> Iterator[Transcript]:
+def read(request: Request) -> Iterator[Annotation]:
     for file in request.files(".stm"):
         for turns in by_recording(map(_cleaned, parse_stm(request.text(file), file).turns)):
-            yield Transcript(file, turns, aliases=(file.stem,), covered=spans_of(turns))
+            yield Annotation(file, turns, aliases=(file.stem,), covered=spans_of(turns))
 
 
 def _cleaned(turn: Turn) -> Turn:

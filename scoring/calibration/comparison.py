@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recipes.calibration import relations
-from recipes.calibration.factors import FACTORS, Tally, pooled
-from recipes.calibration.gains import split_gain
-from recipes.calibration.resampling import Estimate, estimate, ratio, resampled_rates
-from recognizer.corpus import Corpus
-from scoring import Result
+from scoring.calibration import relations
+from scoring.calibration.factors import FACTORS, Tally, pooled
+from scoring.calibration.gains import split_gain
+from scoring.formats.stm import Turn
+from scoring.results import Result
+from scoring.significance.bootstrap import Estimate, estimate, ratio, resampled_rates
 
 Speaker = dict[str, Any]  # name, words, rate and each factor
 _FEWEST_WORDS = 20  # for a speaker's error rate to mean something
 
 
 class Measured(NamedTuple):
-    corpus: Corpus
+    turns: Sequence[Turn]  # those of the reference that have words
     result: Result  # the fixed system's
     tallies: Mapping[str, Tally]
 
@@ -32,22 +32,24 @@ class Other(NamedTuple):
 
 def compare(sets: Mapping[str, Measured], others: Sequence[Other] = ()) -> dict[str, Any]:
     """Each set with the first, and each other result with the first of those."""
-    scored = [one.result for one in sets.values()] + [one.result for one in others if isinstance(one.result, Result)]
+    scored = [measured.result for measured in sets.values()]
+    scored += [other.result for other in others if isinstance(other.result, Result)]
     draws = iter(resampled_rates(scored))
     rates = {name: next(draws) for name in sets}
-    other_rates = [next(draws) if isinstance(one.result, Result) else np.array([one.result]) for one in others]
-    speakers = {name: list(_speakers(one)) for name, one in sets.items()}
+    other_rates = [next(draws) if isinstance(other.result, Result) else np.array([other.result]) for other in others]
+    speakers = {name: list(_speakers(measured)) for name, measured in sets.items()}
     first = next(iter(sets))
     described = [
-        {"name": name, "words": one.result.total.words}
-        | _difficulty(name, first, rates)
-        | {
-            "labels": {label: counts.rate for label, counts in one.result.by_label.items() if counts.words},
-            "factors": _factors(one, speakers[name], speakers[first]),
-            "sides": relations.sides_of_calls(one.corpus, one.result),
+        {
+            "name": name,
+            "words": measured.result.total.words,
+            **_difficulty(name, first, rates),
+            "labels": {label: counts.rate for label, counts in measured.result.by_label.items() if counts.words},
+            "factors": _factors(measured, speakers[name], speakers[first]),
+            "sides": relations.sides_of_calls(measured.turns, measured.result),
             "speakers": speakers[name],
         }
-        for name, one in sets.items()
+        for name, measured in sets.items()
     ]
     return {
         "sets": described,
@@ -95,7 +97,7 @@ def _factors(measured: Measured, speakers: list[Speaker], standard: list[Speaker
 
 def _relations(sets: Iterable[list[Speaker]]) -> dict[str, Any]:
     """Over the speakers of all the sets. One who is in two with the very same figures counts once."""
-    speakers = {tuple(speaker.values()): speaker for own in sets for speaker in own}.values()
+    speakers = {tuple(speaker.values()): speaker for set_speakers in sets for speaker in set_speakers}.values()
     return {factor: relations.correlation(*_points(speakers, factor)) for factor in FACTORS}
 
 
@@ -103,8 +105,8 @@ def _gains(
     others: Sequence[Other], rates: Sequence[np.ndarray], fixed: Mapping[str, np.ndarray]
 ) -> Iterator[dict[str, Any]]:
     ends = [
-        {"result": one.name, "set": one.test_set, "rate": float(rate[0])}
-        for one, rate in zip(others, rates, strict=True)
+        {"result": other.name, "set": other.test_set, "rate": float(rate[0])}
+        for other, rate in zip(others, rates, strict=True)
     ]
     for number in range(1, len(others)):
         split = split_gain(rates[0], rates[number], fixed[others[0].test_set], fixed[others[number].test_set])

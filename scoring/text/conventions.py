@@ -4,9 +4,9 @@ import re
 import unicodedata
 
 from scoring.spoken import spoken
+from scoring.text.non_words import SOUND_MARK, is_fragment
 
 NOISE = re.compile(r"(?<!\S)\[[^\s\[\]]+\](?!\S)")
-_MARK = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>\s]*>")
 _UNKNOWN = ("unk", "oov")
 _LDC_TOKEN = re.compile(r"\(\(|\)\)|\[+[^\s\[\]]*\]*|\{[^\s{}]*\}?|(?:(?!\(\(|\)\))[^\s\[{])+")
 _KEPT_AS_WRITTEN = re.compile(r"(?<!\S)(\[[^\s\[\]]+\]|\(<unk>\)|[^\W\d_]+-|%[^\W\d_]+)(?!\S)")
@@ -19,7 +19,7 @@ def noise(name: str) -> str:
 
 def with_noises(text: str) -> str:
     """Text that is already as spoken, with its `<noise>`, `{NOISE}` and `[noise]` in one form."""
-    return " ".join(_MARK.sub(lambda mark: f" {noise(mark[0])} ", text).split())
+    return " ".join(SOUND_MARK.sub(lambda mark: f" {noise(mark[0])} ", text).split())
 
 
 def from_writing(text: str, language: str = "en") -> str:
@@ -38,7 +38,7 @@ def from_ldc(text: str) -> str:
             words.append("" if "/" in token else noise(token))  # `[noise/] ... [/noise]` goes on under the words
         else:
             for word in _spelt(re.sub(r"[^\w'%&-]|-{2,}", "", token.replace("\u2019", "'"))):
-                is_optional = unclear or word[0] in "%-" or word[-1] == "-"
+                is_optional = unclear or is_fragment(word)
                 words.append("(%hesitation)" if word[0] == "%" else f"({word})" if is_optional else word)
     return " ".join(filter(None, words))
 

@@ -1,17 +1,16 @@
 """A spectrogram under its reference and automatic labels, like Figure 1 of the LIMSI paper."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from recipes.segment import spans
 from recognizer.audio import RATE, read_blocks
 from recognizer.front_end.spectra import FRAME_RATE, power_spectra
 from scoring.files import InputError, StrPath, replacing
-from segmenter import KINDS, Segment
+from segmenter.segments import KINDS, Segment, spans
 
 PICTURES = (".png", ".svg", ".pdf")
 _COLOURS = dict(zip(KINDS, ["#56b4e9", "#009e73", "#e69f00", "#cc79a7", "#bbbbbb"], strict=True))
@@ -22,12 +21,12 @@ _RANGE = 70  # dB from white to black
 def draw_spectrogram(
     path: StrPath,
     audio: StrPath,
-    found: Sequence[Segment],
+    automatic: Sequence[Segment],
     reference: Sequence[Segment] = (),
     span: tuple[float, float] | None = None,
 ) -> None:
     """Draw a whole recording, or the seconds in `span`."""
-    duration = found[-1].end if found else 0.0
+    duration = automatic[-1].end if automatic else 0.0
     start, end = (max(span[0], 0), min(span[1], duration)) if span else (0.0, duration)
     if not end - start >= 1 / FRAME_RATE:
         raise InputError(f"lasts {duration:.2f} s, which leaves nothing to draw", audio)
@@ -38,11 +37,13 @@ def draw_spectrogram(
     picture.imshow(levels.T, "Greys", aspect="auto", origin="lower", extent=extent, vmin=top - _RANGE, vmax=top)
     picture.set(xlabel="seconds", ylabel="kHz", xlim=(start, end))
 
-    rows: Mapping[str, Sequence[Segment]] = {"automatic": found} | ({"reference": reference} if reference else {})
+    rows = {"automatic": automatic}
+    if reference:
+        rows["reference"] = reference
     for row, segments in enumerate(rows.values()):
         bars, colours = [(s.start, s.end - s.start) for s in segments], [_COLOURS[s.kind] for s in segments]
         labels.broken_barh(bars, (row - 0.4, 0.8), facecolors=colours, edgecolors="white", linewidth=0.5)
-    for first, last, speaker in spans(found, "speaker"):
+    for first, last, speaker in spans(automatic, "speaker"):
         if min(last, end) - max(first, start) > (end - start) / 50:
             labels.text((max(first, start) + min(last, end)) / 2, 0, speaker, ha="center", va="center", size=8)
     labels.set_yticks(range(len(rows)), list(rows))

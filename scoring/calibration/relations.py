@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from recipes.calibration.factors import disfluencies
-from recognizer.corpus import Corpus
-from scoring import Counts, Result
+from scoring.formats.stm import Turn
+from scoring.results import Counts, Result
+from scoring.text.non_words import disfluencies
 
 _FEWEST = 4  # points to fit a line to
 
@@ -28,7 +28,7 @@ def difference(first: Sequence[float], second: Sequence[float]) -> float | None:
     return float(stats.mannwhitneyu(first, second).pvalue) if np.ptp([*first, *second]) else 1.0
 
 
-def sides_of_calls(corpus: Corpus, result: Result) -> dict[str, Any] | None:
+def sides_of_calls(reference: Sequence[Turn], result: Result) -> dict[str, Any] | None:
     """A call is a recording with words on just two channels. Side A is the one whose name sorts first."""
     recordings: dict[str, dict[str, Counts]] = {}
     for turn in result.turns:
@@ -43,13 +43,13 @@ def sides_of_calls(corpus: Corpus, result: Result) -> dict[str, Any] | None:
         return None
     rates = [[counts.errors / counts.words for _, counts in side] for side in zip(*calls.values(), strict=True)]
     together = correlation(*rates)
-    found = {"calls": len(calls), "r_squared": together["r"] and together["r"] ** 2, "p": together["p"]}
+    summary = {"calls": len(calls), "r_squared": together["r"] and together["r"] ** 2, "p": together["p"]}
 
     def side(number: int) -> dict[str, float | None]:
-        own = {(name, sides[number][0]) for name, sides in calls.items()}
-        turns = (turn for turn in corpus.spoken_turns if (turn.recording.casefold(), turn.channel.upper()) in own)
+        side_channels = {(name, sides[number][0]) for name, sides in calls.items()}
+        turns = (turn for turn in reference if (turn.recording.casefold(), turn.channel.upper()) in side_channels)
         disfluent, words = disfluencies(turns)
         counts = sum((sides[number][1] for sides in calls.values()), Counts())
         return {"rate": counts.rate, "disfluencies": 100 * disfluent / words if words else None}
 
-    return found | {"A": side(0), "B": side(1)}
+    return summary | {"A": side(0), "B": side(1)}

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from recipes.calibration.factors import FACTORS
-from scoring import Outcome
+from scoring.calibration.factors import FACTORS
 from scoring.report import aligned_table, percent
+from scoring.significance.outcome import Outcome
 
 
 class Section(NamedTuple):
@@ -15,8 +15,8 @@ class Section(NamedTuple):
 
 
 def sections(table: Mapping[str, Any]) -> list[Section]:
-    found = [_difficulty(table), _factors(table), _sides(table["sets"]), _gains(table["gains"])]
-    return [section for section in found if len(section.rows) > 1]
+    every_section = [_difficulty(table), _factors(table), _sides(table["sets"]), _gains(table["gains"])]
+    return [section for section in every_section if len(section.rows) > 1]
 
 
 def as_text(table: Mapping[str, Any]) -> str:
@@ -46,19 +46,19 @@ def _system(system: Mapping[str, Any]) -> str:
 
 def _difficulty(table: Mapping[str, Any]) -> Section:
     rows = [["Set", "Rank", "Words", "Speakers", "Err%", "Interval", "Difficulty", "Interval", "Verdict"]]
-    for one in table["sets"]:
-        counts = map(str, (one["rank"], one["words"], len(one["speakers"])))
-        rate = percent(one["rate"]["value"]), _span(one["rate"])
-        difficulty = _number(one["difficulty"]["value"], 2), _span(one["difficulty"], 1, 2)
-        rows.append([one["name"], *counts, *rate, *difficulty, one["verdict"]])
+    for test_set in table["sets"]:
+        counts = map(str, (test_set["rank"], test_set["words"], len(test_set["speakers"])))
+        rate = percent(test_set["rate"]["value"]), _span(test_set["rate"])
+        difficulty = _number(test_set["difficulty"]["value"], 2), _span(test_set["difficulty"], 1, 2)
+        rows.append([test_set["name"], *counts, *rate, *difficulty, test_set["verdict"]])
     note = "Difficulty is a set's error rate over the first set's. Intervals are 95%, from a bootstrap over speakers."
     return Section("Difficulty", rows, f"{note}\n{_system(table['system'])}")
 
 
 def _factors(table: Mapping[str, Any]) -> Section:
-    rows = [["Factor", *(one["name"] for one in table["sets"]), "r with error", "Slope", "Speakers"]]
+    rows = [["Factor", *(test_set["name"] for test_set in table["sets"]), "r with error", "Slope", "Speakers"]]
     for factor, title in FACTORS.items():
-        cells, relation = [one["factors"][factor] for one in table["sets"]], table["relations"][factor]
+        cells, relation = [test_set["factors"][factor] for test_set in table["sets"]], table["relations"][factor]
         if any(cell["value"] is not None for cell in cells):
             values = [_number(cell["value"]) + _stars(cell["p"]) for cell in cells]
             fit = _number(relation["r"], 2) + _stars(relation["p"]), _number(relation["slope"], 3), str(relation["n"])
@@ -72,12 +72,12 @@ def _factors(table: Mapping[str, Any]) -> Section:
 
 def _sides(sets: list[Any]) -> Section:
     rows = [["Set", "Calls", "Err% A", "Err% B", "Disfluencies A", "Disfluencies B", "R squared"]]
-    for one in sets:
-        if calls := one["sides"]:
+    for test_set in sets:
+        if calls := test_set["sides"]:
             rates = [percent(calls[side]["rate"]) for side in "AB"]
             disfluent = [_number(calls[side]["disfluencies"]) for side in "AB"]
             together = _number(calls["r_squared"], 2) + _stars(calls["p"])
-            rows.append([one["name"], str(calls["calls"]), *rates, *disfluent, together])
+            rows.append([test_set["name"], str(calls["calls"]), *rates, *disfluent, together])
     return Section("The two sides of a call", rows, "R squared is of side A's error rate with side B's, call by call.")
 
 

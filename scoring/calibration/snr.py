@@ -6,13 +6,10 @@ inside the speaker's own turns. An aligner leaves bits of speech at their edges,
 frames there are left out. Frames in words hold noise too, which is subtracted.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-
-from recipes.recordings.sources import Source
-from recognizer.audio import RATE
 
 Span = tuple[float, float]  # seconds
 _FRAME_RATE = 50
@@ -42,17 +39,20 @@ def pauses_in(turn: Span, tokens: Sequence[str], aligned: Sequence[tuple[str, fl
     """The gaps around a turn's aligned words, but for those where the transcript has a hesitation or another mark."""
     start, place = turn[0], 0
     for word, word_start, word_end in aligned:
-        found = tokens.index(word, place)
-        if found == place:
+        word_place = tokens.index(word, place)
+        if word_place == place:
             yield start, word_start
-        start, place = word_end, found + 1
+        start, place = word_end, word_place + 1
     if place == len(tokens):
         yield start, turn[1]
 
 
-def measure(source: Source, speakers: Sequence[Marked]) -> list[Ratios | None]:
-    """None for a speaker with no pause to measure, or no more power in words than in pauses."""
-    powers = _frame_powers(source)
+def measure(blocks: Iterable[np.ndarray], rate: int, speakers: Sequence[Marked]) -> list[Ratios | None]:
+    """The ratios of each speaker in one channel's samples, which come at `rate` Hz.
+
+    None for a speaker with no pause to measure, or no more power in words than in pauses.
+    """
+    powers = _frame_powers(blocks, rate)
     is_free = powers >= _QUIETEST
     is_free[_frames_in([word for speaker in speakers for word in speaker.words], len(powers))] = False
 
@@ -72,10 +72,10 @@ def measure(source: Source, speakers: Sequence[Marked]) -> list[Ratios | None]:
     return list(map(ratios, speakers))
 
 
-def _frame_powers(source: Source) -> np.ndarray:
+def _frame_powers(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
     """Each frame's variance, so that a constant offset is not taken for noise."""
-    size, powers, rest = RATE // _FRAME_RATE, [np.zeros(0)], np.zeros(0, np.float32)
-    for block in source.blocks():
+    size, powers, rest = rate // _FRAME_RATE, [np.zeros(0)], np.zeros(0, np.float32)
+    for block in blocks:
         samples = np.concatenate([rest, block])
         whole, rest = np.split(samples, [len(samples) // size * size])
         powers.append(whole.reshape(-1, size).var(axis=1, dtype=np.float64))
