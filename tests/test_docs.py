@@ -86,7 +86,7 @@ def test_running_a_recipe(follow):
     printed, names = follow(WALK_THROUGHS[0])
     first = scoring.score("news/reference.stm", "first/baseline.ctm", "english")
     assert first.total.words == names["result"].total.words > 250
-    assert first.total.rate < 0.3 and names["result"].total.rate < 0.3
+    assert first.total.rate < 0.075 and names["result"].total.rate < 0.075
     assert {"F0", "F2", "F3", "GAP"} <= first.by_label.keys()
     assert Path("first/summary.txt").read_text(encoding="utf-8") in printed
     assert "<svg" in Path("first/report.html").read_text(encoding="utf-8")

@@ -31,7 +31,7 @@ def wrong(text, said):
 @pytest.mark.parametrize("sides", [(0, 1), (1, -1)], ids=["one side", "opposite phase"])
 def test_stereo_at_48_khz_is_transcribed(weather, small_system, tmp_path, sides):
     soundfile.write(tmp_path / "a.wav", np.outer(resample_poly(weather[0], 3, 1), sides), 48000, "FLOAT")
-    assert wrong(transcribe(tmp_path / "a.wav", small_system, QUICK).text, weather[1]) < 0.15
+    assert wrong(transcribe(tmp_path / "a.wav", small_system, QUICK).text, weather[1]) < 0.05
 
 
 def test_a_video_is_transcribed(weather, small_system, tmp_path):
@@ -42,7 +42,7 @@ def test_a_video_is_transcribed(weather, small_system, tmp_path):
         frame.sample_rate, frame.pts = RATE, 0
         container.mux([*sound.encode(frame), *sound.encode(None)])
         container.mux([*pictures.encode(av.VideoFrame(16, 16)), *pictures.encode(None)])
-    assert wrong(transcribe(tmp_path / "a.mp4", small_system, QUICK).text, weather[1]) < 0.15
+    assert wrong(transcribe(tmp_path / "a.mp4", small_system, QUICK).text, weather[1]) < 0.05
 
 
 def test_each_channel_of_an_stm_is_heard_on_its_own(weather, small_system, tmp_path):
@@ -52,7 +52,7 @@ def test_each_channel_of_an_stm_is_heard_on_its_own(weather, small_system, tmp_p
     done = run("classic", tmp_path, tmp_path / "out", [*QUICK, f"system={small_system}"], report=False)
     heard = done.outcomes["baseline"].transcript
     assert {word.channel for word in heard.words} == {"B"}
-    assert wrong(heard.text, text) < 0.15
+    assert wrong(heard.text, text) < 0.05
 
 
 def test_times_run_forward_through_three_pieces(weather, small_system, tmp_path):

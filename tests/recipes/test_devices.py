@@ -45,7 +45,7 @@ def test_a_gpu_trains_a_working_system(gpu, tmp_path):
     small = {"model.states": 40, "model.gaussians": 80, "lda.size": 12, "bottleneck": network}
     run("broadcast", tmp_path / "train", tmp_path / "out", write_language(tmp_path) | small, workers=gpu)
     words = transcribe(sorted((tmp_path / "test").glob("*.flac")), tmp_path / "out").words
-    assert scoring.score(tmp_path / "test" / "reference.stm", words).total.rate < 0.15
+    assert scoring.score(tmp_path / "test" / "reference.stm", words).total.rate < 0.03
 
 
 def test_batches_are_sized_by_the_gpu_alone(monkeypatch):

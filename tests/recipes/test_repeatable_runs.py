@@ -32,7 +32,7 @@ def first(small_recipe, tmp_path_factory):
     """A folder with an undisturbed run on one core, in `out`, and its `cache`."""
     folder = tmp_path_factory.mktemp("first")
     done = run(small_recipe, out=folder / "out", workers=Workers(1, cache=folder / "cache"))
-    assert done.outcomes["baseline"].result.total.rate < 0.5
+    assert done.outcomes["baseline"].result.total.rate < 0.03
     return folder
 
 

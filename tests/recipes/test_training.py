@@ -55,7 +55,7 @@ def test_each_recipe_trains_a_working_system(lab, tmp_path, recipe, changes):
     run(recipe, lab.folder / "train", tmp_path, lab.language | SMALL | changes)
     chosen = load_system(tmp_path).models
     assert {name[3:] for name in model_sets(chosen.acoustic, chosen.sets)} == {"", "female", "male"}
-    assert error_rate(tmp_path, lab.folder / "test") < 0.06
+    assert error_rate(tmp_path, lab.folder / "test") < 0.03
 
 
 def test_training_again_resumes_and_gives_the_same_bytes_on_any_number_of_cores(lab, tmp_path):
@@ -84,7 +84,7 @@ def test_an_added_word_is_recognised_without_retraining(lab, tmp_path, monkeypat
     write_corpus(tmp_path / "new", 5, speakers=1, turns=5)
     (tmp_path / "words.txt").write_text("sisu S I S U\noaoa\n")
     assert error_rate(lab.system, tmp_path / "new") > 0.4
-    assert error_rate(lab.system, tmp_path / "new", {"models.words": tmp_path / "words.txt"}) < 0.15
+    assert error_rate(lab.system, tmp_path / "new", {"models.words": tmp_path / "words.txt"}) < 0.03
 
 
 def test_supervised_adaptation_learns_a_new_voice(lab, tmp_path):
@@ -136,7 +136,7 @@ def test_model_sets_are_built_from_a_system_with_a_simulated_telephone(lab, tmp_
     run("sets", lab.folder / "train", tmp_path, {"system": str(lab.system)})
     chosen = load_system(tmp_path).models
     assert {"M1-female", "M1-male", "M2-female", "M2-male"} <= set(model_sets(chosen.acoustic, chosen.sets))
-    assert error_rate(tmp_path, lab.folder / "test") < 0.06
+    assert error_rate(tmp_path, lab.folder / "test") < 0.03
 
 
 def test_trained_adapted_and_tuned_systems_freeze_with_their_own_words(lab, tmp_path):

@@ -23,6 +23,7 @@ from scoring.formats.stm import read_stm
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 WEATHER = next(turn for turn in read_stm(DEMO / "reference.stm").turns if turn.text.startswith("and the weather"))
+WEATHER_ERRORS = 6  # that `classic` makes in those 8 seconds alone. However they come, it should make no more.
 
 
 def transcribe(audio, *settings, **options):
@@ -58,23 +59,14 @@ def saved(tmp_path):
     return save
 
 
-def wrong(text, said):
-    return scoring.score({"turn": said}, {"turn": text}).total.rate
-
-
-@pytest.fixture(scope="module")
-def clean(speech, tmp_path_factory):
-    """The words heard in the speech as it is, which it should also give however it comes."""
-    path = tmp_path_factory.mktemp("clean") / "clip.wav"
-    soundfile.write(path, speech, RATE)
-    text = transcribe(path).text
-    assert wrong(text, WEATHER.text) < 0.3
-    return text
+def errors_in(text):
+    """Against the 23 words of the weather."""
+    return scoring.score({"turn": WEATHER.text}, {"turn": text}).total.errors
 
 
 def test_the_demo_show_is_transcribed(whole):
     result = scoring.score(DEMO / "reference.stm", whole.words)
-    assert result.total.rate < 0.15
+    assert result.total.rate < 0.075  # 6.6%, with room for two more errors on another processor
     gaps = [turn for turn in result.turns if "GAP" in turn.labels]
     assert len(gaps) == 3
     assert [word for word in whole.words for gap in gaps if gap.start <= word.start < gap.end] == []
@@ -109,9 +101,9 @@ def test_every_format_holds_the_same_words(whole, tmp_path):
 @pytest.mark.parametrize(
     ("rate", "subtype", "gain"), [(8000, "ULAW", 1), (22050, "PCM_16", 0.03), (44100, "PCM_24", 1)]
 )
-def test_rate_depth_and_level_hardly_matter(clean, saved, speech, rate, subtype, gain):
+def test_rate_depth_and_level_hardly_matter(saved, speech, rate, subtype, gain):
     transcript = transcribe(saved(gain * resample_poly(speech, rate, RATE), rate=rate, subtype=subtype))
-    assert wrong(transcript.text, clean) <= (0.3 if rate == 8000 else 0.1)
+    assert errors_in(transcript.text) <= WEATHER_ERRORS
     assert {utterance.segment.kind for utterance in transcript.utterances} == {
         "telephone" if rate == 8000 else "speech"
     }
@@ -123,10 +115,10 @@ def test_silence_and_scraps_have_no_words(saved, samples, segment):
     assert transcribe(saved(np.zeros(samples)), f"segment={segment}").words == []
 
 
-def test_a_sentence_amid_music_is_found_once(clean, saved, speech, music):
+def test_a_sentence_amid_music_is_found_once(saved, speech, music):
     bed = np.resize(music, 60 * RATE)
     assert transcribe(saved(bed[: 30 * RATE])).words == []
-    assert wrong(transcribe(saved(np.concatenate([bed, speech, bed]))).text, clean) <= 0.1
+    assert errors_in(transcribe(saved(np.concatenate([bed, speech, bed]))).text) <= WEATHER_ERRORS
 
 
 def test_a_long_silence_keeps_its_length(saved, speech):
@@ -143,19 +135,19 @@ def test_a_two_second_segment_is_left_unadapted(saved, speech):
     assert lists() == lists("adaptation.mllr=false") != lists("adaptation.shortest=0")
 
 
-def test_each_channel_of_a_call_is_heard_on_its_own(clean, saved, show, speech, tmp_path):
+def test_each_channel_of_a_call_is_heard_on_its_own(saved, show, speech, tmp_path):
     (tmp_path / "call.pem").write_text("call B one 0 8.1 F0\r\ncall A two 0 8.1 F0\r\n")
     call = saved(np.stack([show[round(76.47 * RATE) :][: len(speech)], speech], 1), "call.wav")
     words = transcribe(call, pem=tmp_path / "call.pem").words
-    assert wrong(" ".join(word.text for word in words if word.channel == "B"), clean) <= 0.1
+    assert errors_in(" ".join(word.text for word in words if word.channel == "B")) <= WEATHER_ERRORS
     assert "business" in [word.text for word in words if word.channel == "A"]
 
 
-def test_only_the_regions_of_a_uem_are_transcribed(clean, saved, speech, tmp_path):
+def test_only_the_regions_of_a_uem_are_transcribed(saved, speech, tmp_path):
     (tmp_path / "part.uem").write_text(f"clip 1 {len(speech) / RATE} 99\n")
     transcript = transcribe(saved(np.tile(speech, 2)), uem=tmp_path / "part.uem")
     assert transcript.words[0].start >= round(len(speech) / RATE, 2)
-    assert wrong(transcript.text, clean) <= 0.1
+    assert errors_in(transcript.text) <= WEATHER_ERRORS
 
 
 def test_turns_that_do_not_match_the_audio_are_named(saved, speech, tmp_path):
@@ -172,7 +164,7 @@ def test_the_words_depend_on_neither_the_order_nor_the_company_nor_the_cores(sav
     assert together == transcribe(a, workers=Workers(1)).words + transcribe(b, workers=Workers(1)).words
 
 
-def test_bad_files_are_named_the_others_finish_and_nothing_is_lost(clean, hub4, saved, speech, tmp_path):
+def test_bad_files_are_named_the_others_finish_and_nothing_is_lost(hub4, saved, speech, tmp_path):
     (tmp_path / "notes.wav").write_text("not audio")
     (tmp_path / "out.ctm").write_text("earlier results")
     files = (tmp_path / "notes.wav", saved(speech), tmp_path / "absent.wav")
@@ -182,11 +174,11 @@ def test_bad_files_are_named_the_others_finish_and_nothing_is_lost(clean, hub4, 
         r"hub4: \S*absent.wav: No such file.*\nhub4: \S*notes.wav: not audio.*\nhub4: wrote .*\n", done.stderr
     )
     assert (tmp_path / "out.ctm").read_text() == "earlier results"
-    assert wrong(" ".join(word.text for word in read_ctm(tmp_path / "out.partial.ctm")), clean) <= 0.1
+    assert errors_in(" ".join(word.text for word in read_ctm(tmp_path / "out.partial.ctm"))) <= WEATHER_ERRORS
 
 
 def test_the_seed_system_works_too(saved, speech):
-    assert wrong(transcribe_with(saved(speech), "sphinx").text, WEATHER.text) < 0.25
+    assert errors_in(transcribe_with(saved(speech), "sphinx").text) <= 1
 
 
 def test_tuning_mends_bad_weights_from_kept_lists(whole, tmp_path):
@@ -196,6 +188,6 @@ def test_tuning_mends_bad_weights_from_kept_lists(whole, tmp_path):
     ]
     tuned = tune(DEMO, tmp_path / "tuned", "classic", ["rescoring.weights.words=400"], nbest=tmp_path / "lists.jsonl")
     errors = {name: result.total.errors for name, result in tuned.results.items()}
-    assert errors["N-best oracle"] < errors["after"] < 0.7 * errors["before"]
+    assert errors["N-best oracle"] < errors["after"] < 0.55 * errors["before"]
     assert tuned.results["after"].nce > max(0, tuned.results["before"].nce)
     assert f"words = {tuned.system.rescoring.weights.words}" in (tmp_path / "tuned" / "system.toml").read_text()
