@@ -7,59 +7,26 @@
 Each job has the name of its command. Names are imported on first use, so that scoring does not wait for torch.
 """
 
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from recipes.aligning import align
-    from recipes.calibration.calibrating import calibrate
-    from recipes.diagnosing import diagnose
-    from recipes.engine.workers import Workers
-    from recipes.experiments.running import ablate, run, train
-    from recipes.freezing import freeze, verify
-    from recipes.pipeline import Plugins, transcribe
-    from recipes.preparation.preparing import prepare
-    from recipes.segment import segment_files as segment
-    from recipes.training.supervised import adapt
-    from recipes.tuning.tune import tune
-    from scoring.evaluate import score
-    from scoring.files import InputError
+lazy from recipes.aligning import align
+lazy from recipes.calibration.calibrating import calibrate
+lazy from recipes.diagnosing import diagnose
+lazy from recipes.engine.workers import Workers
+lazy from recipes.experiments.running import ablate, run, train
+lazy from recipes.freezing import freeze, verify
+lazy from recipes.pipeline import Plugins, transcribe
+lazy from recipes.preparation.preparing import prepare
+lazy from recipes.segment import segment_files as segment
+lazy from recipes.training.supervised import adapt
+lazy from recipes.tuning.tune import tune
+lazy from scoring.evaluate import score
+lazy from scoring.files import InputError
 
-_HOMES = {
-    "InputError": "scoring.files.InputError",
-    "Plugins": "recipes.pipeline.Plugins",
-    "Workers": "recipes.engine.workers.Workers",
-    "ablate": "recipes.experiments.running.ablate",
-    "adapt": "recipes.training.supervised.adapt",
-    "align": "recipes.aligning.align",
-    "calibrate": "recipes.calibration.calibrating.calibrate",
-    "diagnose": "recipes.diagnosing.diagnose",
-    "freeze": "recipes.freezing.freeze",
-    "prepare": "recipes.preparation.preparing.prepare",
-    "run": "recipes.experiments.running.run",
-    "score": "scoring.evaluate.score",
-    "segment": "recipes.segment.segment_files",
-    "train": "recipes.experiments.running.train",
-    "transcribe": "recipes.pipeline.transcribe",
-    "tune": "recipes.tuning.tune.tune",
-    "verify": "recipes.freezing.verify",
-}
 __all__ = ["InputError", "Plugins", "Workers"]
 __all__ += ["ablate", "adapt", "align", "calibrate", "diagnose", "freeze", "prepare"]
 __all__ += ["run", "score", "segment", "train", "transcribe", "tune", "verify"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module, _, attribute = _HOMES[name].rpartition(".")
-    return getattr(import_module(module), attribute)
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
 
 
 def _check_nothing_hides_our_packages() -> None:

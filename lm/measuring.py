@@ -28,7 +28,7 @@ class Perplexity:
     unknown: int = 0
     logprob: float = 0.0
 
-    def __add__(self, other: "Perplexity") -> "Perplexity":
+    def __add__(self, other: Perplexity) -> Perplexity:
         return Perplexity(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     @property

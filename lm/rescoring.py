@@ -48,7 +48,9 @@ def _kenlm_scorer(path: Path) -> SentenceScorer:
     try:
         import kenlm
     except ImportError:
-        cause = "a KenLM binary needs the kenlm package: `pip install kenlm`, or give the ARPA file instead"
+        cause = (
+            "a KenLM binary needs the kenlm package: run hub4's scripts/install-kenlm, or give the ARPA file instead"
+        )
         raise InputError(cause, path) from None
     try:
         model = kenlm.Model(str(path))

@@ -4,7 +4,7 @@ import glob
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
@@ -21,7 +21,6 @@ from scoring.validation import first_problem
 from segmenter import Segment
 
 _HEADER = {"kind": "hub4 N-best lists", "format": 1}
-Line = TypeVar("Line", bound=BaseModel)
 
 
 class _Header(BaseModel):
@@ -93,7 +92,7 @@ def read_lists(path: StrPath, sources: Mapping[str, KnowledgeSource] | None = No
     return utterances
 
 
-def _parsed(kind: type[Line], path: StrPath, number: int, text: str) -> Line:
+def _parsed[Line: BaseModel](kind: type[Line], path: StrPath, number: int, text: str) -> Line:
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:

@@ -56,11 +56,11 @@ def write_report(
     *,
     title: str | None = None,
     extra: Sequence[Table] = (),
-    transcript: "Transcript | None" = None,
+    transcript: Transcript | None = None,
     segments: Iterable[StrPath] = (),
     diagnosis: Diagnosis | None = None,
     plots: StrPath | None = None,
-    workers: "Workers | None" = None,
+    workers: Workers | None = None,
     heard: Mapping[Channel, np.ndarray] | None = None,
 ) -> None:
     """`scoring.html.write_report`, given the audio itself.
@@ -136,7 +136,7 @@ def envelope_of(source: Source) -> np.ndarray:
     return envelopes(source.blocks())
 
 
-def listen(sources: Mapping[Channel, Source], workers: "Workers | None" = None) -> dict[Channel, np.ndarray]:
+def listen(sources: Mapping[Channel, Source], workers: Workers | None = None) -> dict[Channel, np.ndarray]:
     """Each channel's energy envelopes. One that cannot be read is left out with a warning."""
 
     def attempt(source: Source) -> np.ndarray | Exception:
@@ -172,7 +172,7 @@ def _playable(sources: Mapping[Channel, Source], copies: Path, subfolder: str) -
     return files
 
 
-def _strips(transcript: "Transcript") -> dict[str, list[Span]]:
+def _strips(transcript: Transcript) -> dict[str, list[Span]]:
     def spans(attribute: str) -> Iterator[Span]:
         for recording, channel, segment, *_ in transcript.utterances:
             if name := getattr(segment, attribute):

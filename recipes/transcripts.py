@@ -33,12 +33,12 @@ class Hypotheses(NamedTuple):
     graph_words: Sequence[str] = ()  # which the graph numbers
     lost: float = 0.0  # seconds at its end that no path of the search reached
 
-    def shifted(self, seconds: float) -> "Hypotheses":
+    def shifted(self, seconds: float) -> Hypotheses:
         lists = [listed.shifted(seconds) for listed in self.lists]
         words = [word._replace(start=word.start + seconds, end=word.end + seconds) for word in self.words]
         return self._replace(start=round(self.start + seconds, 2), lists=lists, words=words)
 
-    def scored_by(self, sources: Mapping[str, KnowledgeSource]) -> "Hypotheses":
+    def scored_by(self, sources: Mapping[str, KnowledgeSource]) -> Hypotheses:
         return self._replace(lists=[listed.scored_by(sources) for listed in self.lists]) if sources else self
 
 
@@ -61,7 +61,7 @@ class Transcript:
     failures: dict[str, Exception] = field(default_factory=dict)  # by recording
     lost: float = 0.0  # seconds of speech that the search never reached, as its beams were too narrow
 
-    def by_recording(self) -> dict[str, "Transcript"]:
+    def by_recording(self) -> dict[str, Transcript]:
         """The transcript of each recording that did not fail."""
         parts = {name: Transcript() for name, _ in self.recordings}
         for utterance in self.utterances:

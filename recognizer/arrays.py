@@ -36,7 +36,7 @@ def load_arrays(path: StrPath, kind: str, version: int) -> tuple[dict[str, np.nd
             arrays = file.get_tensors()
     except SafetensorError as error:
         raise InputError(f"not a whole safetensors file ({error})", path) from None
-    except (ValidationError, TypeError):  # the second is for a type of number that NumPy lacks
+    except ValidationError, TypeError:  # the second is for a type of number that NumPy lacks
         raise InputError(f"holds no {kind}", path) from None
     if header.kind != kind:
         raise InputError(f"holds no {kind}", path)

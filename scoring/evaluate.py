@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 from scoring.alignment.align import align
 from scoring.alignment.rules import Characters, Rules
@@ -25,8 +25,6 @@ from scoring.text.forms import Form, Mapped, Whisper
 from scoring.text.languages import guess_language, language_code
 from scoring.text.mapping import Mapper, load_glm
 from scoring.text.normalise import Normaliser, Role, english_normaliser, is_written
-
-Scored = TypeVar("Scored", Result, Diarisation)
 
 
 @collector_paused()
@@ -182,7 +180,7 @@ def _diarisation(
     return diarisation_error(*sides, collar=collar, uem=regions, overlap=overlap, name=name)
 
 
-def _checked(result: Scored, strict: bool) -> Scored:
+def _checked[Scored: (Result, Diarisation)](result: Scored, strict: bool) -> Scored:
     if strict and result.missing:
         raise InputError(
             f"strict scoring needs every recording, and this lacks {first_few(result.missing)}", result.name

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from scoring.guard import Guard
 
 StrPath = str | os.PathLike[str]
-GUARD: ContextVar["Guard | None"] = ContextVar("guard", default=None)  # of the job under way
+GUARD: ContextVar[Guard | None] = ContextVar("guard", default=None)  # of the job under way
 
 LARGEST_TEXT = 1 << 30  # bytes of a file that is read whole; a CTM has about 400,000 for an hour
 LONGEST_LINE = 1 << 24  # characters; a 10-hour turn has about 600,000

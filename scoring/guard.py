@@ -173,7 +173,7 @@ def _identity(path: Path) -> _Identity | None:
     """None for all but a plain file."""
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba import njit, types  # noqa: TID251
@@ -19,12 +19,10 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _LIBRARIES = {"numba", "numpy", *sys.stdlib_module_names}  # Numba has its own code for these, and checks its version
 
 
-def compiler(bare: bool = False, **options: Any) -> Callable[[Function], Function]:
+def compiler[Function: Callable[..., Any]](bare: bool = False, **options: Any) -> Callable[[Function], Function]:
     """A decorator that compiles with these options of `numba.njit`. Its kernels release the GIL and are cached.
 
     A `bare` kernel works on nothing but numbers and arrays, so its machine code is loaded without Numba's library of

@@ -38,7 +38,7 @@ class Counts:
         """Errors for each reference word, as a fraction; None where there are no reference words."""
         return self.errors / self.words if self.words else None
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
 
@@ -144,7 +144,7 @@ class Result:
     unit: str = "word"  # or "character"
     normalisation: Normalisation | None = None  # None if the words were compared as they came
     notes: list[str] = field(default_factory=list, repr=False)  # what had to be assumed or left out
-    attributed: "Result | None" = field(default=None, repr=False)  # the cpWER, where both sides name speakers
+    attributed: Result | None = field(default=None, repr=False)  # the cpWER, where both sides name speakers
 
     @cached_property
     def total(self) -> Counts:
@@ -180,7 +180,7 @@ class Result:
         """The counts of each label that some turn has."""
         return {name: count(turns) for name, turns in self._labelled.values() if turns}
 
-    def only(self, label: str | None) -> "Result":
+    def only(self, label: str | None) -> Result:
         """The turns that have a label, in any letter case; with None, every turn."""
         if label is None:
             return self

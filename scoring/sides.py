@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import TypeVar
 
 from scoring.formats.ctm import Word
 from scoring.formats.passages import Passage, joined
@@ -13,11 +12,10 @@ from scoring.inputs import Transcripts
 from scoring.text.forms import Form
 from scoring.text.timed import as_timed_words
 
-Said = TypeVar("Said", Word, Passage)
 _STEPS_BACK, _LONGEST_STEP = 0.05, 2.0  # the share of records, and the seconds, by which a file in order may step back
 
 
-def by_recording(records: Iterable[Said]) -> dict[str, list[Said]]:
+def by_recording[Said: (Word, Passage)](records: Iterable[Said]) -> dict[str, list[Said]]:
     """Each recording's records in the order that they were said.
 
     That is the file's, if it is nearly in order of time: a recogniser's times are less sure than its order.

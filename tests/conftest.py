@@ -43,7 +43,7 @@ def kenlm_binary(request, tmp_path):
     pytest.importorskip("kenlm")
     program = shutil.which("build_binary", path=Path(sys.executable).parent) or shutil.which("build_binary")
     if not program:
-        pytest.skip("needs KenLM's build_binary, which .ci/build-kenlm makes")
+        pytest.skip("needs KenLM's build_binary, which scripts/install-kenlm makes")
 
     def build(arpa):
         binary = tmp_path / f"{request.param}.bin"

@@ -297,7 +297,7 @@ def test_python_examples_on_the_demo_run(code, tmp_path, monkeypatch, capsys):
 def resolves(name: str) -> bool:
     try:
         pkgutil.resolve_name(name)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return False
     return True
 

@@ -58,7 +58,7 @@ def test_every_job_has_a_short_name_and_keeps_its_long_one():
     assert {name: getattr(hub4, name) for name in LONG_NAMES} == {
         name: pkgutil.resolve_name(long) for name, long in LONG_NAMES.items()
     }
-    assert sorted(dir(hub4)) == sorted([*LONG_NAMES, "train"]) and callable(hub4.train)
+    assert sorted(hub4.__all__) == sorted([*LONG_NAMES, "train"]) and callable(hub4.train)
     assert all(pkgutil.resolve_name(name) for name in OTHER_NAMES.split())
 
 

@@ -32,7 +32,7 @@ def command() -> typer.Typer:
 
 
 @contextmanager
-def working(jobs: int | None, device: str, scheduler: str | None, cache: Path | None) -> Iterator["Workers"]:
+def working(jobs: int | None, device: str, scheduler: str | None, cache: Path | None) -> Iterator[Workers]:
     """Workers whose progress shows on standard error, if that is a terminal."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn

@@ -41,7 +41,7 @@ def seed_path() -> Path:
 def read_sphinx(stream: BinaryIO, path: StrPath) -> tuple[list[str], list[Table]]:
     try:
         return _parse(_Cursor(stream.read()))
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise InputError("this Sphinx language model is cut short or damaged", path) from None
 
 

@@ -63,7 +63,7 @@ class Cache:
                 return data[8 + length + start :][:size].view(descr_to_dtype(layout)).reshape(shape, order=order)
 
             entry = Entry(rebuild(tree, array), seconds)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         with suppress(OSError):
             os.utime(path)  # `clear` keeps what was used last

@@ -4,18 +4,17 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from recipes.engine.cache import Cache, Entry, default_folder
 from recipes.engine.fingerprints import key_of
 from recipes.engine.timing import untimed
 
-Loader = TypeVar("Loader", bound=Callable[..., Any])
 _KEPT_ON_DISK = 1_000_000_000  # bytes for each builder
 _lock = threading.RLock()
 
 
-def resident(keep: int) -> Callable[[Loader], Loader]:
+def resident[Loader: Callable[..., Any]](keep: int) -> Callable[[Loader], Loader]:
     """Remember a loader's last `keep` results, by the content of its arguments."""
 
     def decorate(load: Loader) -> Loader:
@@ -41,7 +40,7 @@ def resident(keep: int) -> Callable[[Loader], Loader]:
     return decorate
 
 
-def compiled(build: Loader) -> Loader:
+def compiled[Loader: Callable[..., Any]](build: Loader) -> Loader:
     """Keep a builder's latest results on disk, from where they are memory-mapped."""
 
     @wraps(build)

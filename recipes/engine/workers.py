@@ -58,7 +58,7 @@ class Workers:
     ) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
-        self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+        self.jobs = jobs or os.process_cpu_count() or 1
         on_cluster = {"auto": "cpu", "cuda": "cuda"} if scheduler else {}  # this machine's GPU says nothing of theirs
         self.device = on_cluster.get(device) or choose_device(device).type
         self.scheduler, self.progress = scheduler, progress

@@ -30,7 +30,7 @@ class Dictionary(NamedTuple):
     variants: Path | None = None  # weights for the lexicon's pronunciations, and words that it lacks
 
     @classmethod
-    def of(cls, models: Models, phones: Sequence[str]) -> "Dictionary":
+    def of(cls, models: Models, phones: Sequence[str]) -> Dictionary:
         return cls(models.lexicon, models.words, tuple(phones), models.variants)
 
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from scoring.files import InputError, StrPath, write_text
 from scoring.guard import guarded, will_write_in
 
-Result = TypeVar("Result")
 
-
-class Format(NamedTuple, Generic[Result]):
+class Format[Result](NamedTuple):
     text: Callable[[Result], str]
     holds_several: bool  # recordings in one file
 
@@ -43,14 +41,14 @@ def sparing(path: Path, is_partial: bool) -> Path:
     return spare
 
 
-def will_write_result(path: Path, formats: Mapping[str, Format[Result]], recordings: Collection[str]) -> None:
+def will_write_result[Result](path: Path, formats: Mapping[str, Format[Result]], recordings: Collection[str]) -> None:
     check_suffix(path, formats)
     if not formats[path.suffix.lower()].holds_several:
         file_for_each(path, recordings, ())
 
 
 @guarded()
-def write_result(
+def write_result[Result](
     path: StrPath,
     formats: Mapping[str, Format[Result]],
     whole: Result,

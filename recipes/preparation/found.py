@@ -56,7 +56,7 @@ class Request:
     def text(self, path: Path) -> str:
         try:
             return read_text(self.claim(path), self.encoding or "utf-8").removeprefix("\ufeff")
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise InputError(f"cannot be read as {self.encoding}", path) from None
 
     def files(self, *suffixes: str) -> list[Path]:

@@ -24,7 +24,7 @@ class Lister(NamedTuple):
     expansion_beam: float  # for the method `graph`
 
     @classmethod
-    def of(cls, system: SharedSettings, models: Models, expansion_beam: float) -> "Lister":
+    def of(cls, system: SharedSettings, models: Models, expansion_beam: float) -> Lister:
         rescoring, search = system.rescoring, system.search
         model = mixed("rescoring", models)
         return cls(model, rescoring.method, rescoring.n, search.lm_weight, search.word_penalty, expansion_beam)

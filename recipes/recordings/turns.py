@@ -26,12 +26,12 @@ class Turn(NamedTuple):
         """What the turns that share an adaptation have in common. `number` is this turn's place in its recording."""
         return {"speaker": self.cluster, "segment": number, "condition": self.cluster[1]}[by]
 
-    def within(self, low: float, high: float) -> "Turn | None":
+    def within(self, low: float, high: float) -> Turn | None:
         """The part of it between these times, if there is one."""
         start, end = max(low, self.segment.start), min(high, self.segment.end)
         return self._replace(segment=replace(self.segment, start=start, end=end)) if start < end else None
 
-    def shifted(self, seconds: float) -> "Turn":
+    def shifted(self, seconds: float) -> Turn:
         segment = self.segment
         return self._replace(segment=replace(segment, start=segment.start + seconds, end=segment.end + seconds))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from types import NoneType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,7 +15,6 @@ from recipes.settings.schema import entry_type, type_at, type_parts
 from recipes.settings.toml import NONE, Key, line_of, parse_toml, toml_value
 from scoring.files import InputError, read_text
 
-Settings = TypeVar("Settings", bound=BaseModel)
 Overrides = Mapping[str, Any] | Iterable[str]  # {"search.beam": 100} or ["search.beam=100"]
 
 
@@ -60,7 +59,7 @@ def assignment(text: str) -> tuple[str, Any]:
         return key, value  # a word or a path needs no quotes
 
 
-def combine(kind: type[Settings], layers: Iterable[Layer]) -> Settings:
+def combine[Settings: BaseModel](kind: type[Settings], layers: Iterable[Layer]) -> Settings:
     """Validate the layers as one. A mistake is reported with the file and line that made it."""
     values: dict[str, Any] = {}
     origins: Origins = {}

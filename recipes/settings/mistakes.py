@@ -17,7 +17,7 @@ Origins = dict[Key, tuple[Path | None, Any]]  # the file that gave each setting 
 def explained(error: ValidationError, kind: type[BaseModel], origins: Origins) -> InputError:
     problem = error.errors()[0]
     place = tuple(map(str, problem["loc"]))
-    key = next((key for key in reversed(origins) if all(map(str.__eq__, key, place))), place)
+    key = next((key for key in reversed(origins) if all(map(str.__eq__, key, place, strict=False))), place)
     cause = first_problem(error, key)
     if problem["type"] == "missing" and place[: len(key)] not in origins:
         cause = f"the setting {'.'.join(place)} is needed"

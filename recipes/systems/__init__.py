@@ -17,7 +17,6 @@ from recipes.systems.seal import check_seal
 from recognizer.confinement import file_in
 from scoring.files import InputError, StrPath
 
-AnySystem = TypeVar("AnySystem", bound=System)
 FILE = "system.toml"
 DEFAULT = "classic"
 
@@ -60,13 +59,13 @@ def system_to_run(system: StrPath | System, settings: Overrides) -> System:
     return checked_system(kind, [system_layer(system), override_layer(settings)])
 
 
-def checked_system(kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
+def checked_system[AnySystem: System](kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
     system = combine_system(kind, layers)
     check_changes(layers[1:], values_before(system, layers[0]), [system])
     return system
 
 
-def combine_system(kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
+def combine_system[AnySystem: System](kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
     """`combine` a system's layer and later ones, over the recogniser's own defaults.
 
     A recogniser may refuse what a stranger's file asks of it.

@@ -27,7 +27,7 @@ class Statistics:
     counts: np.ndarray  # (streams, entries), like the model's weights
     log_likelihood: float
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         return Statistics(
             self.moments + other.moments, self.counts + other.counts, self.log_likelihood + other.log_likelihood
         )

@@ -90,7 +90,7 @@ def load_model(path: StrPath) -> AcousticModel:
         model = AcousticModel(FrontEnd(**facts["front_end"]), phones, hmms, mixtures, layers, normalised)
         if _is_consistent(model):
             return model
-    except (KeyError, ValueError, TypeError, IndexError, ValidationError):
+    except KeyError, ValueError, TypeError, IndexError, ValidationError:
         pass
     raise InputError("the acoustic model is damaged: its parts do not fit together", path)
 

@@ -70,7 +70,7 @@ class Mixtures:
             and self.weights.min() >= 0
         )
 
-    def select(self, states: np.ndarray) -> "Mixtures":
+    def select(self, states: np.ndarray) -> Mixtures:
         """The model of just these states, in this order. Codebooks are ordered as the states first use them."""
         used, first, renumbered = np.unique(self.codebooks[states], return_index=True, return_inverse=True)
         order = np.argsort(first)
@@ -83,7 +83,7 @@ class Mixtures:
         return {prefix + field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str = "") -> "Mixtures":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str = "") -> Mixtures:
         return cls(*(arrays[prefix + field.name] for field in fields(cls)))
 
 
@@ -135,7 +135,7 @@ class Scorer:
                 of_group[..., 0] += group.weights.transpose(1, 2).flatten(1).log2()
         return [of_group.transpose(1, 2) for of_group in grouped]
 
-    def with_gaussians(self, mixtures: Mixtures) -> "Scorer":
+    def with_gaussians(self, mixtures: Mixtures) -> Scorer:
         """A scorer, made quickly, for a model that differs from this one in its means and variances alone."""
         other = copy(self)
         other._coefficients = self._grouped_coefficients(mixtures)

@@ -50,7 +50,7 @@ class _Gaussians(NamedTuple):
     first_moments: np.ndarray  # (streams, gaussians, width)
     second_moments: np.ndarray  # (streams, gaussians, width)
 
-    def take(self, gaussians: np.ndarray) -> "_Gaussians":
+    def take(self, gaussians: np.ndarray) -> _Gaussians:
         return _Gaussians(*(array[:, gaussians] for array in self))
 
 

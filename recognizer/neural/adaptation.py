@@ -85,4 +85,4 @@ def load_transforms(path: StrPath, model: str, width: int) -> dict[str, Transfor
     shapes = ((len(names), width, width), (len(names), width)) if isinstance(names, list) else ()
     if (matrices.shape, offsets.shape) != shapes or not matrices.dtype == offsets.dtype == np.float32:
         raise InputError("the transforms are damaged: their parts do not fit together", path)
-    return dict(zip(map(str, facts["names"]), map(Transform, matrices, offsets), strict=True))
+    return dict(zip(map(str, facts["names"]), map(Transform, matrices, offsets, strict=True), strict=True))

@@ -139,7 +139,7 @@ def _check_shapes(folder: Path) -> None:
         *_, taps = shapes["encoder.layers.0.conv.depthwise_conv.weight"]
         layers, bands = (config["encoder_config"][key] for key in ("num_hidden_layers", "num_mel_bins"))
         is_sound = width % heads == 0 and taps % 2 == 1 and layers in range(1, 1000) and bands in range(8, 257)
-    except (KeyError, ValueError, ZeroDivisionError):
+    except KeyError, ValueError, ZeroDivisionError:
         is_sound = False
     if not is_sound:
         raise InputError("not a whole model: a part or a size is missing or impossible", folder)

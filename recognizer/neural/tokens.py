@@ -24,7 +24,7 @@ class Tokens(NamedTuple):
     letters: np.ndarray  # code points, in lower case
 
     @classmethod
-    def of(cls, names: Sequence[str], blank: int) -> "Tokens":
+    def of(cls, names: Sequence[str], blank: int) -> Tokens:
         """Punctuation, and special tokens such as `<unk>`, spell nothing."""
         special = [len(name) > 2 and name[0] + name[-1] in ("<>", "[]") for name in names]
         texts = ["" if mark else letters_of(name) for name, mark in zip(names, special, strict=True)]
@@ -47,7 +47,7 @@ def read_tokens(folder: Path) -> Tokens:
         names = {number: name for name, number in _vocabulary(folder).items()}
         if all(type(n) is int for n in (*names, size, blank)) and blank in range(size) and size <= _MOST_TOKENS:
             return Tokens.of([names.get(number, "") for number in range(size)], blank)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         pass
     raise InputError("not a CTC model with one vocabulary and a blank", folder)
 

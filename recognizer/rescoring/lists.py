@@ -35,7 +35,7 @@ class NBest:
     hypotheses: list[list[int]]  # each a list of tokens
     scores: dict[str, np.ndarray]  # (hypotheses,) from each knowledge source
 
-    def scored_by(self, sources: Mapping[str, KnowledgeSource]) -> "NBest":
+    def scored_by(self, sources: Mapping[str, KnowledgeSource]) -> NBest:
         """The list with more scores. Each source sees the hypotheses between the words on either side."""
         texts = [token.text for token in self.tokens]
         strings = [[*self.before, *[texts[i] for i in tokens], *self.after] for tokens in self.hypotheses]
@@ -47,7 +47,7 @@ class NBest:
             added[name] = scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
         return replace(self, scores=self.scores | added)
 
-    def shifted(self, seconds: float) -> "NBest":
+    def shifted(self, seconds: float) -> NBest:
         """The same list, so many seconds later."""
         moved = [t._replace(start=round(t.start + seconds, 2), end=round(t.end + seconds, 2)) for t in self.tokens]
         return replace(self, tokens=moved)

@@ -22,7 +22,7 @@ class Alignment(NamedTuple):
     words: np.ndarray  # (phones,) int32: the number of its word, or FILLER
 
     @classmethod
-    def of(cls, spoken: Sequence[Sequence[int]], lengths: np.ndarray, words: Sequence[int] | np.ndarray) -> "Alignment":
+    def of(cls, spoken: Sequence[Sequence[int]], lengths: np.ndarray, words: Sequence[int] | np.ndarray) -> Alignment:
         """From the phones of each word, and the lengths of all their states."""
         positions = [
             p for word in spoken for p in ([FIRST, *[INSIDE] * (len(word) - 2), LAST] if len(word) > 1 else [ALONE])

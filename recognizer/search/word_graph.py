@@ -32,7 +32,7 @@ class WordGraph(NamedTuple):
         target: np.ndarray,
         acoustic: np.ndarray,
         lm: np.ndarray,
-    ) -> "WordGraph":
+    ) -> WordGraph:
         """From nodes and arcs in any order."""
         nodes = np.argsort(time, kind="stable")
         number = np.argsort(nodes).astype(np.int32)

@@ -32,11 +32,11 @@ class ContextSums(NamedTuple):
         return phones, 3, 4, phones, phones  # phone, state, position, left, right
 
     @classmethod
-    def pooled(cls, keys: np.ndarray, moments: np.ndarray) -> "ContextSums":
+    def pooled(cls, keys: np.ndarray, moments: np.ndarray) -> ContextSums:
         distinct, which = np.unique(keys, return_inverse=True)
         return cls(distinct, sum_rows(moments, which, len(distinct)))
 
-    def __add__(self, other: "ContextSums") -> "ContextSums":  # type: ignore[override]
+    def __add__(self, other: ContextSums) -> ContextSums:  # type: ignore[override]
         return self.pooled(*map(np.concatenate, zip(self, other, strict=True)))
 
 

@@ -24,7 +24,7 @@ class Scatter:
     sums: np.ndarray  # (states, n)
     products: np.ndarray  # (n, n) over all frames, or (states, n, n)
 
-    def __add__(self, other: "Scatter") -> "Scatter":
+    def __add__(self, other: Scatter) -> Scatter:
         return Scatter(self.frames + other.frames, self.sums + other.sums, self.products + other.products)
 
 

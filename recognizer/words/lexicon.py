@@ -27,7 +27,7 @@ class Pronunciations(NamedTuple):
     logprob: np.ndarray  # (pronunciations,) float32
 
     @classmethod
-    def of(cls, words: Iterable[tuple[int, Variants]]) -> "Pronunciations":
+    def of(cls, words: Iterable[tuple[int, Variants]]) -> Pronunciations:
         word, spoken, logprob = zip(*((n, *item) for n, variants in words for item in variants.items()), strict=True)
         length = np.array([len(phones) for phones in spoken], np.int32)
         table = np.full((len(word), max(2, length.max())), -1, np.int16)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from scoring.inputs import Transcripts
 from scoring.spelling import caseless
 
 Channel = tuple[str, str]  # a recording and one of its channels
-Timed = TypeVar("Timed", Word, Turn, Region, Span)
 Order = Callable[[list[Word]], list[Word]]  # puts the words of one channel in the order that they were said
 _OTHER_NAME = {"a": "1", "b": "2", "1": "a", "2": "b"}
 
@@ -41,11 +40,13 @@ def place_and_time(word: Word) -> tuple[str, str, float]:
     return word.recording.casefold(), word.channel.casefold(), word.start
 
 
-def in_time_order(records: list[Timed]) -> list[Timed]:
+def in_time_order[Timed: (Word, Turn, Region, Span)](records: list[Timed]) -> list[Timed]:
     return sorted(records, key=attrgetter("start"))
 
 
-def by_channel(records: Iterable[Timed], order: Callable[..., list] = in_time_order) -> dict[Channel, list[Timed]]:
+def by_channel[Timed: (Word, Turn, Region, Span)](
+    records: Iterable[Timed], order: Callable[..., list] = in_time_order
+) -> dict[Channel, list[Timed]]:
     """Records under their channels, which come in order of appearance."""
     channels: dict[Channel, list[Timed]] = {}
     for channel, run in groupby(records, attrgetter("recording", "channel")):

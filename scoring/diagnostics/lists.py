@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from numpy import ndarray
 
@@ -32,7 +32,6 @@ from scoring.results import Result
 DIFFICULTIES = ("very easy", "easy", "medium", "hard", "very hard")
 _DIFFICULTY_EDGES = (0.1, 0.2, 0.4, 0.6)  # error rates
 _ABNORMAL = 6.0  # dB from the median turn
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -189,7 +188,7 @@ def _phone_facts(word: list[Phone], stresses: list[float | None], sources: _Sour
         yield PhoneFacts(phone.text, phone.start, phone.duration, energy, share, place, part, stress, *how)
 
 
-def _at(items: Sequence[Item], place: int | None) -> Item | None:
+def _at[Item](items: Sequence[Item], place: int | None) -> Item | None:
     return items[place] if place is not None and 0 <= place < len(items) else None
 
 

@@ -8,7 +8,7 @@ paired by sclite's time-mediated costs, under which two units pair only if they 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from scoring.alignment.align import Pair, align
 from scoring.alignment.pairing import Channel, channel_finder
@@ -20,7 +20,6 @@ from scoring.results import Alignment
 from scoring.text.mapping import Mapper
 
 SLACK = 0.25  # seconds that may lie between a word and its match, since recognisers place words loosely
-Unit = TypeVar("Unit", Word, Phone)
 Sides = tuple[Sequence[Word | Phone], Sequence[Word | Phone]]  # what was said, and what was heard
 
 
@@ -54,7 +53,7 @@ class PairedTurn(NamedTuple):
     phones: list[Step]
 
 
-class Timeline(Generic[Unit]):
+class Timeline[Unit: (Word, Phone)]:
     """Units under their channels, to be found by their midpoints."""
 
     def __init__(self, units: Iterable[Unit]) -> None:
@@ -171,7 +170,7 @@ def pair_turns(turns: Sequence[Alignment], reference: Times, hypothesis: Times, 
     timed_turns = [(turn, timed) for turn, timed in timed_turns if timed or not any(turn.reference)]
     turns = [turn for turn, _ in timed_turns]
     texts = [Pair([Word("", "", 0, 0, text) for text in turn.reference if text], timed) for turn, timed in timed_turns]
-    said = list(map(_timed, turns, align(texts, Rules()))) if texts else []
+    said = list(map(_timed, turns, align(texts, Rules()), strict=False)) if texts else []
     heard = [
         [word._replace(text=text) for word, text in zip(t.hypothesis_words or (), t.hypothesis, strict=True) if word]
         for t in turns

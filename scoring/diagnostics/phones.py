@@ -56,7 +56,7 @@ def distance(said: str | None, heard: str | None) -> int:
     """In how many of the five features two phones differ. A deleted or inserted phone differs in all."""
     if said is None or heard is None:
         return len(Articulation._fields)
-    return sum(map(operator.ne, ARTICULATION[said], ARTICULATION[heard]))
+    return sum(map(operator.ne, ARTICULATION[said], ARTICULATION[heard], strict=False))
 
 
 def syllables(phones: Sequence[str]) -> list[Sequence[str]]:

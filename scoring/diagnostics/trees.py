@@ -28,7 +28,7 @@ class Node(NamedTuple):
     test: str  # that its words passed; empty at the root
     words: int
     rate: float  # the share of them that have the tree's target edit
-    branches: tuple["Node", ...] = ()  # the one with the higher rate first
+    branches: tuple[Node, ...] = ()  # the one with the higher rate first
 
 
 class Tree(NamedTuple):

@@ -98,9 +98,11 @@ def passages_of(rows: Sequence[Row], path: StrPath | None, is_hypothesis: bool =
     channels, speakers, punctuation = (
         _cells(rows, _column(names, wanted), path) for wanted in (("channel",), _SPEAKERS, ("punctuation",))
     )
-    texts = map(str.__add__, _cells(rows, text, path), punctuation)
+    texts = map(str.__add__, _cells(rows, text, path), punctuation, strict=False)
     lines = (row.line for row in rows)
-    passages = list(map(Passage, texts, starts, ends if timed else starts, recordings, channels, speakers, lines))
+    passages = list(
+        map(Passage, texts, starts, ends if timed else starts, recordings, channels, speakers, lines, strict=False)
+    )
     if recording and not timed and _key(text) not in _WORDS:
         _check_distinct(passages, path)
     return passages

@@ -32,7 +32,7 @@ class Word(NamedTuple):
     duration: float
     text: str
     confidence: float | None = None
-    branches: tuple[tuple["Word", ...], ...] = ()
+    branches: tuple[tuple[Word, ...], ...] = ()
 
     @property
     def end(self) -> float:

@@ -39,7 +39,7 @@ def _loaded(text: str, path: StrPath | None, line: int | None = None) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"this is not JSON: {error.msg.lower()}", path, line or error.lineno) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError("this JSON is nested too deeply, or has a number too long, to be read", path, line) from None
 
 

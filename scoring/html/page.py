@@ -78,7 +78,7 @@ def write_report(
     *,
     title: str | None = None,
     extra: Sequence[Table] = (),
-    diagnosis: "Diagnosis | None" = None,
+    diagnosis: Diagnosis | None = None,
     plots: StrPath | None = None,
 ) -> None:
     """Write the report on one result or several.
@@ -169,7 +169,7 @@ def _own_parts(system: Scored, gallery: _Gallery, several: bool) -> dict[str, An
     }
 
 
-def _diagnosis_plots(diagnosis: "Diagnosis", gallery: _Gallery) -> dict[str, Any]:
+def _diagnosis_plots(diagnosis: Diagnosis, gallery: _Gallery) -> dict[str, Any]:
     plots = {"factors": gallery.add("factors", errors.factor_rates(diagnosis.factors) if diagnosis.factors else None)}
     for name, matrix in diagnosis.confusions.items():
         groups = [len(phones) for phones in MANNERS.values()] if name == "phone" else []

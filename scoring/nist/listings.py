@@ -29,7 +29,11 @@ class AlignmentLines:
         """The REF, HYP and Eval rows. A word that both sides share needs no padding, and most do."""
         said, heard, edits = list(turn.reference), list(turn.hypothesis), list(map(self._blank, turn.reference))
         size, upper = self._size, self._upper
-        for n in range(len(said)) if self._least else compress(count(), map(ne, turn.reference, turn.hypothesis)):
+        for n in (
+            range(len(said))
+            if self._least
+            else compress(count(), map(ne, turn.reference, turn.hypothesis, strict=False))
+        ):
             edit, one, other = turn.edits[n], said[n], heard[n]
             width = max(size(one), size(other), self._least)
             if edit != "C":

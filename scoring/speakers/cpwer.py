@@ -56,7 +56,7 @@ class _Bag(NamedTuple):
     fragments: int
 
     @classmethod
-    def of(cls, text: str, rules: Rules) -> "_Bag":
+    def of(cls, text: str, rules: Rules) -> _Bag:
         keys, fragments = Counter[str](), 0
         for token, times in Counter(tokens(text)).items():
             for entry in map(rules.entry, rules.split(token) if rules.characters else [token]):
@@ -64,7 +64,7 @@ class _Bag(NamedTuple):
                 fragments += times if entry.fragment else 0
         return cls(keys, fragments)
 
-    def most_correct(self, other: "_Bag") -> int:
+    def most_correct(self, other: _Bag) -> int:
         """No alignment with the other's words has more that are right."""
         shared = sum(min(self.keys[key], other.keys[key]) for key in self.keys.keys() & other.keys.keys())
         return shared + self.fragments + other.fragments

@@ -47,7 +47,7 @@ class Times:
         """The diarisation error rate, as a fraction; None where none of the reference's speech is scored."""
         return self.errors / self.seconds if self.seconds else None
 
-    def __add__(self, other: "Times") -> "Times":
+    def __add__(self, other: Times) -> Times:
         return Times(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
 

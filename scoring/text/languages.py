@@ -53,12 +53,12 @@ def language_of(name: str) -> Language:
     return Language(partial(_readings, engine, _PERCENT.get(code, "")))
 
 
-def _readings(engine: "RbnfEngine | None", percent: str, phrase: str) -> str:
+def _readings(engine: RbnfEngine | None, percent: str, phrase: str) -> str:
     text = as_typed(phrase).replace("%", f" {percent} ")
     return " ".join(bare_words(_NUMBER.sub(partial(_number, engine), text) if engine else text))
 
 
-def _number(engine: "RbnfEngine", match: re.Match[str]) -> str:
+def _number(engine: RbnfEngine, match: re.Match[str]) -> str:
     """Every gender and case of a number, and its reading as a year."""
     from unicode_rbnf import FormatPurpose
     from unicode_rbnf.engine import RbnfError

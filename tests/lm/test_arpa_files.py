@@ -195,5 +195,5 @@ def test_a_kenlm_binary_where_it_cannot_serve(write, monkeypatch):
     with pytest.raises(InputError, match="only for rescoring"):
         lm.load(binary)
     monkeypatch.setitem(sys.modules, "kenlm", None)
-    with pytest.raises(InputError, match="pip install kenlm"):
+    with pytest.raises(InputError, match="scripts/install-kenlm"):
         lm.sentence_scorer(binary)

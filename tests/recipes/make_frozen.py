@@ -40,7 +40,9 @@ def monophones(seed):
         states = seed.hmms.states[np.unique(seed.hmms.triphones[:, phone])]
         own = full.select(states.ravel())
         weights = own.weights.reshape(len(own.means), len(states), 3, -1).mean(1)
-        parts.append([np.stack(part) for part in zip(*map(merged, own.means, own.variances, weights), strict=True)])
+        parts.append(
+            [np.stack(part) for part in zip(*map(merged, own.means, own.variances, weights, strict=True), strict=True)]
+        )
         stays.append(seed.hmms.stay[states].mean(0))
     arrays = (np.concatenate(part, axis=1).astype(np.float32) for part in zip(*parts, strict=True))
     triphones = np.broadcast_to(np.arange(count)[:, None, None], seed.hmms.triphones.shape)

@@ -67,5 +67,7 @@ def test_a_saved_model_loads_the_same(seed, tmp_path):
     save_model(tmp_path / "model", seed)
     loaded = load_model(tmp_path / "model")
     assert (loaded.phones, loaded.front_end) == (seed.phones, seed.front_end)
-    assert all(map(np.array_equal, loaded.hmms, seed.hmms))
-    assert all(map(np.array_equal, loaded.mixtures.to_arrays().values(), seed.mixtures.to_arrays().values()))
+    assert all(map(np.array_equal, loaded.hmms, seed.hmms, strict=True))
+    assert all(
+        map(np.array_equal, loaded.mixtures.to_arrays().values(), seed.mixtures.to_arrays().values(), strict=True)
+    )

@@ -139,7 +139,7 @@ def shuffled(text):
 def test_files_as_people_save_them(file, save, side, names):
     texts = [STM, CTM]
     texts[side] = save(texts[side])
-    result = scoring.score(*map(file, names, texts))
+    result = scoring.score(*map(file, names, texts, strict=True))
     assert result.total == scoring.Counts(7, 1, 1, 0, turns=3, wrong_turns=2)
     assert result.only("F2").total.words == 3
 

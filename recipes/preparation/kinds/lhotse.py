@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -54,9 +54,6 @@ class _Cut(_Entry):
     supervisions: list[_Supervision]  # timed from the cut's start
 
 
-Entry = TypeVar("Entry", bound=_Entry)
-
-
 def read(request: Request) -> Iterator[Annotation]:
     files = request.files(".jsonl", ".jsonl.gz", ".json", ".json.gz")
     lists = [file for file in files if "supervisions" in file.name] or [file for file in files if "cuts" in file.name]
@@ -97,7 +94,7 @@ def _supervisions(request: Request, file: Path) -> Iterator[tuple[int | None, _S
         yield line, supervision, recordings[supervision.recording_id], 0.0
 
 
-def _entries(file: Path, kind: type[Entry]) -> Iterator[tuple[int | None, Entry]]:
+def _entries[Entry: _Entry](file: Path, kind: type[Entry]) -> Iterator[tuple[int | None, Entry]]:
     with reading(file) as stream:
         text, line = read_stream(stream, file), None
     try:

@@ -36,7 +36,7 @@ class Piece(NamedTuple):
     turn: Turn
     encoded: Encoded
 
-    def with_states(self, states: np.ndarray) -> "Piece":
+    def with_states(self, states: np.ndarray) -> Piece:
         return self._replace(encoded=self.encoded._replace(states=states))
 
 

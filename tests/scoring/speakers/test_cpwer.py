@@ -40,7 +40,7 @@ def test_with_marks_no_match_has_fewer_errors(characters):
     words = ["ab", "b", "abc", "c", "(b)", "ab-", "{ ab c / b / @ }"]
     for _ in range(25):
         sides = [[" ".join(chance.choices(words, k=chance.randint(1, 4))) for _ in range(3)] for _ in range(2)]
-        matches = [list(map(Pair, sides[0], order)) for order in permutations(sides[1])]
+        matches = [list(map(Pair, sides[0], order, strict=True)) for order in permutations(sides[1])]
         fewest = min(count(align(pairs, rules)).errors for pairs in matches)
         turns = ([said(str(n), n, text) for n, text in enumerate(side)] for side in sides)
         assert cp_word_errors(*turns, rules).total.errors == fewest
