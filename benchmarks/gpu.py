@@ -24,8 +24,8 @@ from recipes.models.acoustic import ModelSet, acoustic_model, scorer
 from recipes.models.encoders import Encoder, load_encoder
 from recipes.pipeline import transcribe
 from recipes.systems import load_system
-from recognizer.audio import RATE, read_audio
-from recognizer.corpus import REFERENCE, read_corpus
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.corpus import REFERENCE, read_corpus
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
 from recognizer.neural.log_mel import log_mel
 

@@ -14,8 +14,8 @@ from benchmarks.timing import HUB4, timed
 from lm.streams import read_blocks
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import fingerprint
-from recognizer.audio import RATE, read_audio
-from recognizer.corpus import REFERENCE, Corpus, channel_numbers, read_corpus
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.corpus import REFERENCE, Corpus, channel_numbers, read_corpus
 from scoring.formats.ctm import Word, write_ctm
 from scoring.formats.stm import Stm, Turn, write_stm
 from scoring.guard import building

@@ -14,7 +14,7 @@ import numpy as np
 import soundfile
 
 from benchmarks.timing import HUB4, timed
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from scoring.formats.ctm import read_ctm
 
 _CLIP = 2 * RATE

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from recipes.segment import read_speakers
-from recognizer.audio import RATE, read_audio
-from recognizer.corpus import REFERENCE, read_corpus
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.corpus import REFERENCE, read_corpus
 from segmenter import Segment, segment
 from segmenter.evaluation import speaker_scores
 

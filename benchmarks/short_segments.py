@@ -13,7 +13,7 @@ from pathlib import Path
 from recipes.aligning import align
 from recipes.engine.workers import Workers
 from recipes.experiments.running import ablate
-from recognizer.corpus import REFERENCE, read_corpus
+from recognizer.data.corpus import REFERENCE, read_corpus
 from scoring.formats.stm import write_stm
 
 

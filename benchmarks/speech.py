@@ -8,8 +8,8 @@ from pathlib import Path
 import scoring
 from benchmarks.contests import Contest, Program, Reader, Setting, driven, ours
 from benchmarks.timing import HUB4
-from recognizer.audio import duration
-from recognizer.corpus import REFERENCE, Corpus
+from recognizer.data.audio import duration
+from recognizer.data.corpus import REFERENCE, Corpus
 from scoring.formats.ctm import read_ctm
 
 CLIP, SHOW, LONG, TRAINING = 15, 120, 300, 900  # seconds of audio, at the most

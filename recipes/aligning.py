@@ -14,7 +14,7 @@ from recipes.registry import System
 from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
 from recipes.systems import load_system
-from recognizer.corpus import REFERENCE, Corpus, read_corpus
+from recognizer.data.corpus import REFERENCE, Corpus, read_corpus
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
 from recognizer.words.dictionary import describe_guesses

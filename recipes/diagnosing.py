@@ -15,7 +15,7 @@ from recipes.reporting import envelope_of, find_sources, will_write_report, writ
 from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
 from recipes.systems import load_system
-from recognizer.corpus import REFERENCE, read_corpus
+from recognizer.data.corpus import REFERENCE, read_corpus
 from recognizer.words.lexicon import entries
 from scoring.diagnostics import Diagnosis, Knowledge, Times, analyse, write_files
 from scoring.diagnostics.aligning import Pronouncer, fitted_phones, plain_words, runs_to_align

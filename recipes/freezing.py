@@ -26,7 +26,7 @@ from recipes.systems.rebuilding import rebuild_command, store_environment
 from recipes.systems.saving import save_system
 from recipes.systems.seal import SEAL, Seal, check_seal, write_seal
 from recognizer.acoustics.hmms import save_model
-from recognizer.audio import duration
+from recognizer.data.audio import duration
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.formats.ctm import Word, format_ctm, parse_ctm
 from scoring.guard import building

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_va
 from recipes.outputs.dispatch import sparing
 from recipes.registry import System
 from recipes.transcripts import Hypotheses, Transcript, Utterance, lists_of
-from recognizer.audio import MOST_HOURS
+from recognizer.data.audio import MOST_HOURS
 from recognizer.rescoring import KnowledgeSource, NBest, Token
 from recognizer.search.slf import format_slf
 from scoring.files import InputError, StrPath, read_text, write_text

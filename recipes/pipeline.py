@@ -14,7 +14,7 @@ from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
 from recipes.systems import system_to_run
 from recipes.transcripts import Transcript, Utterance, choose_words, weights_of
-from recognizer.audio import recordings
+from recognizer.data.audio import recordings
 from recognizer.rescoring import KnowledgeSource
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import read_pem

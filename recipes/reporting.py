@@ -13,8 +13,8 @@ import soundfile
 
 import scoring.html
 from recipes.recordings.sources import Source
-from recognizer.audio import RATE, recording_id, recordings
-from recognizer.corpus import REFERENCE, audio_files, channel_numbers
+from recognizer.data.audio import RATE, recording_id, recordings
+from recognizer.data.corpus import REFERENCE, audio_files, channel_numbers
 from scoring.alignment.pairing import Channel, channel_finder
 from scoring.diagnostics import Diagnosis
 from scoring.diagnostics.acoustics import decibels, envelopes

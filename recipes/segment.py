@@ -11,7 +11,7 @@ from recipes.engine.workers import Workers
 from recipes.outputs.dispatch import Format, write_result
 from recipes.recordings.sources import Source
 from recipes.segmenters import GmmSegmenter, Segmenter, Segmenting
-from recognizer.audio import recordings
+from recognizer.data.audio import recordings
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition, format_pem
 from scoring.formats.rttm import Span, format_rttm, read_rttm, speaker_info

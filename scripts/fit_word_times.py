@@ -18,8 +18,8 @@ from scipy.optimize import least_squares
 from recipes.aligning import AlignedTurn, align
 from recipes.models.encoders import load_encoder, tokens
 from recipes.recognisers.neural import Neural
-from recognizer.audio import RATE, read_audio
-from recognizer.corpus import Corpus, read_corpus
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.corpus import Corpus, read_corpus
 from recognizer.neural.adaptation import best_path, emissions
 from recognizer.neural.timing import FITTED, TimingWeights, loudness, word_frames, word_times
 

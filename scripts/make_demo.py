@@ -18,8 +18,8 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 from scipy import signal
 
-from recognizer.audio import RATE
-from recognizer.conditions import Condition, Sources, active_power, scaled, simulate
+from recognizer.data.audio import RATE
+from recognizer.data.conditions import Condition, Sources, active_power, scaled, simulate
 from scoring.files import write_text
 
 SHOW = "demo"

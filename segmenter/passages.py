@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from recognizer.front_end.spectra import FRAME_RATE, HOP
 from recognizer.neural.timing import loudness
 from segmenter.pieces import FEWEST_FRAMES, Chopping

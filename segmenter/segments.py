@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 
 SPEECH_KINDS = ("speech", "telephone", "music+speech")
 KINDS = (*SPEECH_KINDS, "music", "noise")

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from recognizer.audio import RATE, read_blocks
+from recognizer.data.audio import RATE, read_blocks
 from recognizer.front_end.spectra import FRAME_RATE, power_spectra
 from scoring.files import InputError, StrPath, replacing
 from segmenter.segments import KINDS, Segment, spans

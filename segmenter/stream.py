@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from recognizer.devices import CPU
 from segmenter.classes import NOISE, classify, is_speech
 from segmenter.features.frames import analyse

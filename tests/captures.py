@@ -6,7 +6,7 @@ import av
 import numpy as np
 from av.stream import Disposition
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 
 TS_PACKET, TS_CLOCK = 188, 90_000
 

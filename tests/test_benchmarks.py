@@ -12,7 +12,7 @@ from benchmarks.running import Results, hold
 from benchmarks.timing import CommandError, timed
 from hub4.commands import COMMANDS, lm
 from recipes.experiments.recipe import DEMO
-from recognizer.audio import duration
+from recognizer.data.audio import duration
 
 HEADING = {"contest": "toy", "size": "small", "jobs": 1, "glm": "english"}
 

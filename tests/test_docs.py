@@ -191,7 +191,7 @@ def command_lines(page: Path) -> Iterator[tuple[str, bool]]:
 
 def settings_model(name: str, arguments: list[str]) -> type[BaseModel]:
     if name == "prepare":
-        return import_module(f"recipes.preparation.kinds.{arguments[0]}").Settings
+        return import_module(f"recipes.preparation.{arguments[0]}").Settings
     if name in ("run", "ablate") and (ROOT / f"recipes/library/{arguments[0]}.toml").is_file():
         return recipe_model(recipe_layer(arguments[0]).values)
     return {"train": Training, "run": Evaluation, "ablate": Evaluation, "tune": Evaluation}.get(name, System)

@@ -27,7 +27,7 @@ def main(
     """Find the times of a corpus's words and phones."""
     from recipes.aligning import align, will_write_textgrids, write_textgrids
     from recipes.models.pronouncing import report_guesses
-    from recognizer.corpus import REFERENCE, read_corpus
+    from recognizer.data.corpus import REFERENCE, read_corpus
     from scoring.formats.ctm import write_ctm
 
     given = read_corpus(corpus)

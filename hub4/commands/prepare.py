@@ -11,7 +11,7 @@ from recipes.preparation.kinds import KINDS
 app = command()
 
 
-@app.command(epilog="\n\n".join(f"{kind}: {meaning}" for kind, meaning in KINDS.items()))
+@app.command(epilog="\n\n".join(f"{name}: {kind.description}" for name, kind in KINDS.items()))
 def main(
     kind: Annotated[str, typer.Argument(help="One of those below.", show_default=False)],
     source: Annotated[Path, typer.Argument(help="A transcript, or a folder of them.", show_default=False)],

@@ -39,7 +39,7 @@ def main(
     from recipes import segment
     from recipes.outputs.dispatch import check_suffix, file_for_each, will_write_result
     from recipes.systems import load_system
-    from recognizer.audio import recordings
+    from recognizer.data.audio import recordings
     from segmenter.evaluation import confusion, speaker_scores
 
     chosen, files = load_system(system, settings or ()).segmenter, recordings(audio)

@@ -38,7 +38,7 @@ def main(
     from recipes.outputs.transcripts import FORMATS, write_transcript
     from recipes.pipeline import transcribe
     from recipes.systems import system_to_run
-    from recognizer.audio import recordings
+    from recognizer.data.audio import recordings
     from scoring.formats.ctm import format_ctm
 
     chosen = system_to_run(system, settings or ())

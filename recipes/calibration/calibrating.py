@@ -27,7 +27,7 @@ from recipes.experiments.recipe import BASELINE, Evaluation, evaluations
 from recipes.freezing import seal_of, verify
 from recipes.settings.layers import Layer
 from recipes.systems import load_system
-from recognizer.corpus import Corpus, read_corpus
+from recognizer.data.corpus import Corpus, read_corpus
 from scoring.calibration.comparison import Measured, Other, compare
 from scoring.calibration.report import as_text, sections
 from scoring.files import InputError, StrPath, real

@@ -17,8 +17,8 @@ from recipes.models.language import language_model, mixed
 from recipes.recordings.sources import Source
 from recipes.recordings.speech import speech_of
 from recipes.registry import System
-from recognizer.audio import RATE
-from recognizer.corpus import REFERENCE, Corpus
+from recognizer.data.audio import RATE
+from recognizer.data.corpus import REFERENCE, Corpus
 from scoring.calibration import snr
 from scoring.calibration.factors import Tally
 from scoring.files import StrPath

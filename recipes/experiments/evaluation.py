@@ -13,8 +13,8 @@ from recipes.recordings.jobs import Job, plan_jobs
 from recipes.recordings.sources import Simulation, Source
 from recipes.settings.paths import check_paths
 from recipes.transcripts import Transcript
-from recognizer.conditions import Condition
-from recognizer.corpus import REFERENCE, Corpus, read_corpus
+from recognizer.data.conditions import Condition
+from recognizer.data.corpus import REFERENCE, Corpus, read_corpus
 from scoring.files import InputError
 from scoring.formats.ctm import Word
 from scoring.formats.uem import Region, read_uem

@@ -18,7 +18,7 @@ from recipes.experiments import tables
 from recipes.experiments.evaluation import Outcome
 from recipes.experiments.recipe import BASELINE, Evaluation
 from recipes.settings.paths import named_paths
-from recognizer.corpus import REFERENCE, read_corpus
+from recognizer.data.corpus import REFERENCE, read_corpus
 from scoring.files import replacing
 from scoring.formats.ctm import format_ctm
 from scoring.guard import WRITTEN, guarded, leftovers, will_write_in

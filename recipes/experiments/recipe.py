@@ -13,7 +13,7 @@ from recipes.settings.sections import Section
 from recipes.settings.toml import NONE, toml_value
 from recipes.systems import DEFAULT, built_in, combine_system, system_layer
 from recipes.systems.idle import check_changes, values_before, values_of
-from recognizer.conditions import Condition
+from recognizer.data.conditions import Condition
 from scoring.files import InputError, StrPath
 
 LIBRARY = Path(__file__).parents[1] / "library"

@@ -5,17 +5,16 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
-from recipes.preparation.found import DECLARATIONS, END, Annotation, Request, excluded, joined, spans_of
 from recipes.preparation.kinds import KINDS
 from recipes.preparation.summary import Summary
 from recipes.settings.layers import Overrides
-from recognizer.audio import duration
 from recognizer.confinement import is_inside, unvouched, vouch_for_links
-from recognizer.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, visible_files
+from recognizer.data.audio import duration
+from recognizer.data.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, visible_files
+from recognizer.data.readers.annotations import DECLARATIONS, END, Annotation, Request, excluded, joined, spans_of
 from scoring.files import InputError, StrPath, real
 from scoring.formats.marks import check_parentheses, tokens
 from scoring.formats.stm import Stm, Turn, write_stm
@@ -63,10 +62,11 @@ def prepare(
         request = Request(
             source, folder, Path(speakers) if speakers else None, encoding, settings, language_code(language)
         )
-        reader = import_module(f"recipes.preparation.kinds.{kind.replace('-', '_')}")
-        found = [_cleaned(one, keep_noises) for one in reader.read(request) if one.turns]
+        found = [_cleaned(one, keep_noises) for one in KINDS[kind].read(request) if one.turns]
         if not found:
-            raise InputError(f"there is no transcribed speech here of the kind {kind} ({KINDS[kind]})", source)
+            raise InputError(
+                f"there is no transcribed speech here of the kind {kind} ({KINDS[kind].description})", source
+            )
         request.notes.extend(_passed_over(found, request) if kind not in (*_MADE, "kaldi", "lhotse") else ())
         found = _paired(found, Path(audio or request.home), request)
         if kind not in _MADE:

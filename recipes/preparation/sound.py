@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 
 
 def write_flac(folder: Path, recording: str, channels: Sequence[np.ndarray]) -> Path:

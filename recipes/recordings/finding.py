@@ -10,7 +10,7 @@ from recipes.recordings.ledger import Ledger
 from recipes.recordings.parts import Part
 from recipes.recordings.turns import Turn
 from recipes.segmenters import Segmenter, Segmenting
-from recognizer.audio import duration
+from recognizer.data.audio import duration
 from segmenter import Segment
 
 SegmentEditor = Callable[[Job, list[Segment]], list[Segment]]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recipes.recordings.sources import Source
 from recipes.recordings.turns import Turn
-from recognizer.corpus import channel_numbers, overrun
+from recognizer.data.corpus import channel_numbers, overrun
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition
 from scoring.formats.uem import Region

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from recipes.engine.timing import untimed
-from recognizer.audio import BLOCK, RATE, read_blocks
-from recognizer.conditions import Condition, Sources, simulate
+from recognizer.data.audio import BLOCK, RATE, read_blocks
+from recognizer.data.conditions import Condition, Sources, simulate
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import torch
 from recipes.models.acoustic import acoustic_model
 from recipes.recordings.sources import Source
 from recipes.settings.sections import Model
-from recognizer.corpus import channel_numbers, overrun
+from recognizer.data.corpus import channel_numbers, overrun
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
 from recognizer.search.alignment import Alignment

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System

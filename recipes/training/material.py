@@ -12,8 +12,8 @@ from recipes.recordings.speech import Speech, speech_of
 from recipes.settings.sections import Models
 from recipes.training.shards import Alignments
 from recognizer.acoustics.hmms import MOST_PHONES, SILENCE
-from recognizer.audio import duration
-from recognizer.corpus import REFERENCE, overrun, read_corpus
+from recognizer.data.audio import duration
+from recognizer.data.corpus import REFERENCE, overrun, read_corpus
 from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import FILLER, Lexicon, phones_in
 from recognizer.words.marks import noise_of

@@ -12,7 +12,7 @@ from recipes.recordings.turns import Recording
 from recipes.registry import System
 from recipes.systems import load_system
 from recipes.systems.saving import save_system
-from recognizer.corpus import REFERENCE, Corpus
+from recognizer.data.corpus import REFERENCE, Corpus
 from recognizer.neural.adaptation import save_transforms
 from recognizer.neural.checkpoint import Published
 from recognizer.words.marks import noise_of

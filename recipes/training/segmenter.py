@@ -14,9 +14,9 @@ from recipes.engine.resident import resident
 from recipes.engine.workers import Workers
 from recipes.segment import read_classes
 from recipes.settings.sections import Section
-from recognizer.audio import RATE, read_audio, recordings
-from recognizer.conditions import AudioFolder, Sources
-from recognizer.corpus import REFERENCE, audio_files, channel_numbers, read_corpus
+from recognizer.data.audio import RATE, read_audio, recordings
+from recognizer.data.conditions import AudioFolder, Sources
+from recognizer.data.corpus import REFERENCE, audio_files, channel_numbers, read_corpus
 from scoring.files import InputError
 from scoring.formats.stm import Turn, read_stm
 from scoring.guard import will_write_in

@@ -10,8 +10,8 @@ import torch
 from recipes.experiments.recipe import Sounds
 from recipes.recordings.speech import Speech
 from recipes.training.shards import Made, Take
-from recognizer.audio import read_audio
-from recognizer.conditions import Condition, Sources, simulate
+from recognizer.data.audio import read_audio
+from recognizer.data.conditions import Condition, Sources, simulate
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.spectra import HOP
 from scoring.labels import condition_of

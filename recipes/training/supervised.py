@@ -18,7 +18,7 @@ from recipes.training.sets import adapt_mixtures, recorded_shards
 from recipes.training.settings import Sets
 from recipes.training.stages import sample_of
 from recognizer.adaptation.model_sets import save_sets
-from recognizer.corpus import REFERENCE, read_corpus
+from recognizer.data.corpus import REFERENCE, read_corpus
 from recognizer.front_end.spectra import FRAME_RATE
 from scoring.files import InputError, StrPath
 from scoring.guard import guarded

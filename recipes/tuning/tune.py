@@ -20,7 +20,7 @@ from recipes.systems import checked_system, system_layer
 from recipes.systems.saving import check_destination, save_system
 from recipes.transcripts import Utterance, choose_words, lists_of, weights_of, words_and_cues
 from recipes.tuning.errors import marked_lists, oracle_words
-from recognizer.corpus import Corpus
+from recognizer.data.corpus import Corpus
 from recognizer.rescoring import CUES
 from recognizer.rescoring.fitting import fit_confidence, fit_weights
 from scoring.files import InputError, StrPath

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from recognizer.devices import CPU
 from recognizer.front_end.noise_removal import remove_noise
 from recognizer.front_end.spectra import dct_matrix, mel_filters, power_spectra

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import torch
 
-from recognizer.audio import BLOCK, RATE
+from recognizer.data.audio import BLOCK, RATE
 from recognizer.devices import CPU, batch_size
 
 FRAME_RATE = 100

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from recognizer.front_end.spectra import HOP
 
 _SIZE, _WINDOW, _PRE_EMPHASIS, _FLOOR = 512, 400, 0.97, 2.0**-24

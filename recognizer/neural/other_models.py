@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from recognizer.neural.checkpoint import CONFIG, read_json
 from scoring.files import InputError
 

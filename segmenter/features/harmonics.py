@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from segmenter.features.windows import TINY, ripple_of
 
 # A model is trained on what the numbers in this module give. `cues.py` says how to fit them again.

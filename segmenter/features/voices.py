@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from recognizer.front_end.spectra import dct_matrix
 from segmenter.features.frames import PER_STEP, Frames
 from segmenter.features.harmonics import HIGHEST, best_comb, harmonic_ripple

@@ -6,7 +6,7 @@ from functools import cache
 import torch
 from torch.nn.functional import max_pool1d, pad
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from recognizer.devices import batch_size
 from recognizer.front_end.spectra import dct_matrix
 from segmenter.segments import STEP

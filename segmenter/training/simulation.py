@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from recognizer.audio import RATE
-from recognizer.conditions import Condition, Sources, active_power, reverberate, simulate
+from recognizer.data.audio import RATE
+from recognizer.data.conditions import Condition, Sources, active_power, reverberate, simulate
 from recognizer.front_end.spectra import HOP
 from segmenter.segments import STEP, Segment, Show
 from segmenter.training.sounds import (

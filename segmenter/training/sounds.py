@@ -9,8 +9,8 @@ from fractions import Fraction
 import numpy as np
 from scipy import ndimage, signal
 
-from recognizer.audio import RATE
-from recognizer.conditions import Sources, background, change_speed, reverberate, scaled
+from recognizer.data.audio import RATE
+from recognizer.data.conditions import Sources, background, change_speed, reverberate, scaled
 from recognizer.front_end.spectra import HOP
 from segmenter.segments import STEP
 

@@ -17,7 +17,7 @@ from recipes.recordings.sources import Source
 from recipes.systems import load_system
 from recipes.training.supervised import adapt
 from recipes.tuning.tune import tune
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from recognizer.neural.checkpoint import PINNED, Published, folder_of
 from scoring.files import InputError
 from segmenter import Segment

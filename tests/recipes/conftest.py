@@ -5,7 +5,7 @@ import soundfile
 
 import lm
 from recipes.experiments.recipe import DEMO
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from scoring.formats.stm import read_stm, write_stm
 
 

@@ -19,7 +19,7 @@ from recipes.models import pronouncing
 from recipes.models.acoustic import acoustic_model
 from recognizer.acoustics.hmms import Hmms, save_model
 from recognizer.acoustics.mixtures import Mixtures
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from scoring.formats.stm import read_stm
 
 GAUSSIANS = 8

@@ -18,8 +18,8 @@ from recipes.experiments.evaluation import rehearse, scored_alike
 from recipes.experiments.recipe import Evaluation, Sounds
 from recipes.experiments.running import ablate, run
 from recipes.settings.sections import Section
-from recognizer.audio import RATE, read_audio
-from recognizer.conditions import Condition, active_power
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.conditions import Condition, active_power
 from scoring.files import InputError
 from scoring.formats.stm import read_stm, write_stm
 from scoring.results import Normalisation

@@ -11,7 +11,7 @@ from scipy.signal import resample_poly
 import scoring
 from recipes.experiments.running import run
 from recipes.pipeline import transcribe
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from scoring.formats.stm import read_stm
 
 QUICK = ["adaptation.mllr=false"]

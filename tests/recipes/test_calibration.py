@@ -16,8 +16,8 @@ from recipes.calibration.gains import OtherResult, parse_result, split_gain
 from recipes.engine.workers import Workers
 from recipes.preparation.preparing import prepare
 from recipes.systems import load_system
-from recognizer.audio import RATE, read_audio
-from recognizer.corpus import read_corpus
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.corpus import read_corpus
 from scoring.calibration import snr
 from scoring.calibration.relations import sides_of_calls
 from scoring.files import InputError

@@ -14,7 +14,7 @@ from recipes.recordings import parts
 from recipes.recordings.jobs import Job
 from recipes.recordings.sources import Source
 from recipes.recordings.turns import Turn
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from segmenter import Segment
 
 

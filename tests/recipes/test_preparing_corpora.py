@@ -8,10 +8,10 @@ import soundfile
 from hub4.commands import main
 from recipes.experiments.evaluation import rehearse
 from recipes.experiments.recipe import Evaluation
-from recipes.preparation.pipes import behind_command
 from recipes.preparation.preparing import prepare
-from recognizer.audio import RATE, read_audio
-from recognizer.corpus import read_corpus
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.corpus import read_corpus
+from recognizer.data.readers.pipes import behind_command
 from scoring.files import InputError
 from scoring.formats.rttm import read_rttm
 from scoring.formats.stm import format_stm

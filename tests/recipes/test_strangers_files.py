@@ -17,8 +17,8 @@ from recipes.settings.layers import override_layer
 from recipes.systems import load_system
 from recipes.systems.saving import check_destination, save_system
 from recognizer.arrays import load_arrays, save_arrays
-from recognizer.conditions import AudioFolder
-from recognizer.corpus import read_corpus
+from recognizer.data.conditions import AudioFolder
+from recognizer.data.corpus import read_corpus
 from scoring.files import InputError
 from segmenter.model import FILE, SHIPPED, load_model
 

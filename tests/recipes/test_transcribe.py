@@ -16,7 +16,7 @@ from recipes.hypotheses import read_lists, write_lists
 from recipes.outputs.transcripts import write_transcript
 from recipes.pipeline import transcribe as transcribe_with
 from recipes.tuning.tune import tune
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from scoring.files import InputError
 from scoring.formats.ctm import read_ctm
 from scoring.formats.stm import read_stm

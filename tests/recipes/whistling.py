@@ -4,7 +4,7 @@ import numpy as np
 import soundfile
 
 import lm
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 
 FORMANTS = {"A": (700, 1200), "E": (500, 1900), "I": (300, 2400), "O": (450, 850), "U": (320, 1500), "S": (2900, 3300)}
 WORDS = ["ai", "eso", "isa", "oue", "sea", "usi", "aosu", "iei", "so", "ua"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from recognizer.audio import BLOCK, RATE, duration, read_audio, read_blocks, recordings
+from recognizer.data.audio import BLOCK, RATE, duration, read_audio, read_blocks, recordings
 from scoring.files import InputError
 
 
@@ -170,7 +170,7 @@ def test_audio_past_the_limits_is_refused_unread(tmp_path, rate, channels, cause
 
 
 def test_length_is_limited_whether_or_not_the_file_states_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("recognizer.audio.reading.MOST_HOURS", 1 / 3600)
+    monkeypatch.setattr("recognizer.data.audio.reading.MOST_HOURS", 1 / 3600)
     for name, codec in (("a.flac", "flac"), ("a.aac", "aac")):
         with pytest.raises(InputError, match="lasts longer than the limit"):
             duration(encoded(tmp_path / name, codec, tone(48000)))

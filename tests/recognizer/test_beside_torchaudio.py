@@ -10,8 +10,8 @@ from scipy import signal
 from scipy.special import log_softmax
 from torchaudio import functional
 
-from recognizer.audio import RATE
-from recognizer.conditions import Condition, Sources, change_speed, reverberate, simulate
+from recognizer.data.audio import RATE
+from recognizer.data.conditions import Condition, Sources, change_speed, reverberate, simulate
 from recognizer.front_end.spectra import HOP, dct_matrix, mel_filters, power_spectra
 from recognizer.neural.log_mel import log_mel
 from recognizer.neural.spotting import Beams, spot_words

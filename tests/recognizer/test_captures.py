@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from recognizer.audio import RATE, Reading, duration, read_audio
+from recognizer.data.audio import RATE, Reading, duration, read_audio
 from scoring.files import InputError
 from tests.captures import TS_PACKET, capture, cut, overwrite, restamp, without
 

@@ -4,8 +4,8 @@ import soundfile
 from pydantic import ValidationError
 from scipy import signal
 
-from recognizer.audio import RATE
-from recognizer.conditions import Condition, Sources, active_power, simulate
+from recognizer.data.audio import RATE
+from recognizer.data.conditions import Condition, Sources, active_power, simulate
 from scoring.files import InputError
 
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from recipes.experiments.recipe import DEMO
 from recognizer.acoustics.hmms import ALONE, INSIDE, load_model, save_model
 from recognizer.acoustics.mixtures import Scorer
 from recognizer.acoustics.sphinx import read_definition, read_model
-from recognizer.audio import RATE, read_audio
+from recognizer.data.audio import RATE, read_audio
 from recognizer.front_end.projection import project
 
 FOLDER = Path(get_model_path(), "en-us", "en-us")

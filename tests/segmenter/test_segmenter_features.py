@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from recognizer.audio import RATE
+from recognizer.data.audio import RATE
 from segmenter.features.frames import analyse
 from segmenter.features.voices import voice_features
 from segmenter.features.windows import moving_max, moving_mean

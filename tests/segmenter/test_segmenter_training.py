@@ -13,8 +13,8 @@ from recipes.segment import read_classes
 from recipes.training.segmenter import Recipe, run
 from recognizer.acoustics.estimation import flat_start, split
 from recognizer.acoustics.mixtures import Scorer
-from recognizer.audio import RATE, read_audio
-from recognizer.conditions import Sources
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.conditions import Sources
 from scoring.files import InputError
 from segmenter import Settings, segment
 from segmenter.classes import state_labels

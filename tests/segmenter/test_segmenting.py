@@ -9,8 +9,8 @@ from scipy import signal
 
 import recipes
 from recipes.segment import read_classes, read_speakers, segment_files
-from recognizer.audio import RATE, read_audio
-from recognizer.conditions import band_limit
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.conditions import band_limit
 from scoring.files import InputError
 from segmenter import Settings, segment, stream
 from segmenter.evaluation import confusion, speaker_scores

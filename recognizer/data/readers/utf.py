@@ -8,6 +8,6 @@
 </turn>
 """
 
-from recipes.preparation.episodes import read_episodes as read
+from recognizer.data.readers.episodes import read_episodes as read
 
 __all__ = ["read"]

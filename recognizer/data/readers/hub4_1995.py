@@ -17,9 +17,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from recipes.preparation.broadcasts import gaps, without_overlaps
-from recipes.preparation.found import END, Annotation, Request, labels
-from recipes.preparation.sgml import Tag, tags
+from recognizer.data.readers.annotations import END, Annotation, Request, labels
+from recognizer.data.readers.broadcasts import gaps, without_overlaps
+from recognizer.data.readers.sgml import Tag, tags
 from scoring.files import InputError
 from scoring.formats.fields import interval, seconds
 from scoring.formats.stm import Turn

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from recipes.preparation.found import END, Annotation, Request, labels
+from recognizer.data.readers.annotations import END, Annotation, Request, labels
 from scoring.files import InputError
 from scoring.formats.kaldi import parse_kaldi
 from scoring.formats.stm import Turn

@@ -24,8 +24,8 @@ import soundfile
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from scipy import ndimage, signal
 
-from recognizer.audio import RATE, read_audio
-from recognizer.corpus import audio_files
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.corpus import audio_files
 from scoring.files import InputError, StrPath
 
 Codec = Literal["mulaw", "alaw", "gsm", "mp3", "opus"]

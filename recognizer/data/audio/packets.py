@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 from av.stream import Discard
 
-from recognizer.audio.container import bytes_at, next_ogg_link, opened_as
+from recognizer.data.audio.container import bytes_at, next_ogg_link, opened_as
 from scoring.files import InputError, StrPath
 
 _BARE = {"mp3", "aac", "ac3", "eac3"}  # formats that are a run of frames, with no timestamps

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recipes.preparation.broadcasts import gaps, without_overlaps
-from recipes.preparation.found import Annotation, Request, Span, excluded, labels
-from recipes.preparation.sgml import Tag, tags
+from recognizer.data.readers.annotations import Annotation, Request, Span, excluded, labels
+from recognizer.data.readers.broadcasts import gaps, without_overlaps
+from recognizer.data.readers.sgml import Tag, tags
 from scoring.formats.stm import Turn
 from scoring.labels import condition_of_factors
 from scoring.text.conventions import from_ldc

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from recognizer.audio import recording_id, recordings
 from recognizer.confinement import check_links, file_in
+from recognizer.data.audio import recording_id, recordings
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition
 from scoring.formats.stm import Stm, Turn, read_stm

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from recipes.preparation.found import Annotation, Request, by_recording
+from recognizer.data.readers.annotations import Annotation, Request, by_recording
 from scoring.formats.stm import parse_stm
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from recipes.preparation.found import END, Annotation, Request, labels
+from recognizer.data.readers.annotations import END, Annotation, Request, labels
 from scoring.formats.plain import looks_like_script, parse_script, parse_text
 from scoring.formats.stm import Turn
 from scoring.inputs import NOT_TRANSCRIPTS

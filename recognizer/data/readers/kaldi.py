@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from recipes.preparation.found import END, Annotation, Request, by_recording, labels, spans_of
-from recipes.preparation.pipes import behind_command, located
+from recognizer.data.readers.annotations import END, Annotation, Request, by_recording, labels, spans_of
+from recognizer.data.readers.pipes import behind_command, located
 from scoring.files import InputError
 from scoring.formats.fields import interval, wrong_layout
 from scoring.formats.kaldi import parse_kaldi

@@ -11,9 +11,9 @@ Good evening <Background Time=2 Type=Music Level=Low> from the U. N. <Sync Time=
 
 from collections.abc import Iterator
 
-from recipes.preparation.episodes import read_episodes
-from recipes.preparation.found import Annotation, Request
-from recipes.preparation.sgml import tags
+from recognizer.data.readers.annotations import Annotation, Request
+from recognizer.data.readers.episodes import read_episodes
+from recognizer.data.readers.sgml import tags
 
 
 def read(request: Request) -> Iterator[Annotation]:

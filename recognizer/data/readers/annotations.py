@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from recipes.settings.layers import Overrides
 from recognizer.confinement import file_in
-from recognizer.corpus import visible_files
+from recognizer.data.corpus import visible_files
 from scoring.files import InputError, read_text
 from scoring.formats.stm import IGNORE, Stm, Turn, parse_stm
 from scoring.labels import FOCUS_CONDITIONS, SEX_LABELS
@@ -36,7 +36,7 @@ class Request:
     folder: Path  # the corpus being built, where a kind that makes audio puts it
     speakers: Path | None = None
     encoding: str | None = None
-    settings: Overrides = ()
+    settings: Mapping[str, Any] | Iterable[str] = ()  # for the kinds that make audio
     language: str = "en"  # in which the numbers of written text are spelt out
     notes: list[str] = field(default_factory=list)  # for the user: what a reader had to assume or leave out
     texts: set[Path] = field(default_factory=set)  # the files that were read, and so are no recordings

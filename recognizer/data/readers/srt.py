@@ -7,8 +7,8 @@ ANN: <i>Good evening.</i> [applause]
 
 from collections.abc import Iterator
 
-from recipes.preparation.captions import read_captions
-from recipes.preparation.found import Annotation, Request
+from recognizer.data.readers.annotations import Annotation, Request
+from recognizer.data.readers.captions import read_captions
 
 
 def read(request: Request) -> Iterator[Annotation]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
-from recipes.preparation.found import Span, excluded, joined
+from recognizer.data.readers.annotations import Span, excluded, joined
 from scoring.formats.stm import Turn
 
 _SLIP = 0.05  # seconds of overlap that are only a transcriber's rounding

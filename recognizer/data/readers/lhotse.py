@@ -13,8 +13,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lm.streams import reading
-from recipes.preparation.found import Annotation, Request, by_recording, labels, spans_of
-from recipes.preparation.pipes import behind_command, located
+from recognizer.data.readers.annotations import Annotation, Request, by_recording, labels, spans_of
+from recognizer.data.readers.pipes import behind_command, located
 from scoring.files import InputError, read_stream
 from scoring.formats.stm import Turn
 from scoring.text.conventions import from_writing

@@ -14,8 +14,8 @@ from collections.abc import Iterable, Iterator
 
 import av
 
-from recognizer.audio.packets import Decoded
-from recognizer.audio.report import Loss
+from recognizer.data.audio.packets import Decoded
+from recognizer.data.audio.report import Loss
 
 # In seconds:
 _JITTER = 0.1  # as in FFmpeg's `aresample=async=1`

@@ -4,10 +4,10 @@
 its time, `reading` resamples and mixes, and `report` says what was met on the way.
 """
 
-from recognizer.audio.names import recording_id, recordings
-from recognizer.audio.reading import BLOCK, MOST_HOURS, RATE, Reading, duration, read_audio, read_blocks
-from recognizer.audio.report import Report
-from recognizer.audio.tracks import Track
+from recognizer.data.audio.names import recording_id, recordings
+from recognizer.data.audio.reading import BLOCK, MOST_HOURS, RATE, Reading, duration, read_audio, read_blocks
+from recognizer.data.audio.report import Report
+from recognizer.data.audio.tracks import Track
 
 __all__ = [
     "BLOCK",

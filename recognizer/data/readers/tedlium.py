@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from recipes.preparation.found import Annotation, Request, by_recording, labels, spans_of
+from recognizer.data.readers.annotations import Annotation, Request, by_recording, labels, spans_of
 from scoring.formats.stm import Turn, parse_stm
 from scoring.text.conventions import with_noises
 

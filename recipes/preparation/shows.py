@@ -13,13 +13,13 @@ import numpy as np
 from pydantic import Field
 
 from recipes.experiments.recipe import Sounds
-from recipes.preparation.found import DECLARATIONS, Annotation, Request, by_recording, labels
 from recipes.preparation.sound import write_flac
 from recipes.settings.layers import combine, override_layer
 from recipes.settings.sections import Section
-from recognizer.audio import RATE, read_audio
-from recognizer.conditions import Condition, Sources, active_power, background, scaled, simulate
-from recognizer.corpus import REFERENCE, Corpus, channel_numbers, overrun, read_corpus
+from recognizer.data.audio import RATE, read_audio
+from recognizer.data.conditions import Condition, Sources, active_power, background, scaled, simulate
+from recognizer.data.corpus import REFERENCE, Corpus, channel_numbers, overrun, read_corpus
+from recognizer.data.readers.annotations import DECLARATIONS, Annotation, Request, by_recording, labels
 from scoring.files import InputError
 from scoring.formats.rttm import Span, write_rttm
 from scoring.formats.stm import Turn

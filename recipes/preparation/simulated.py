@@ -6,13 +6,13 @@ import numpy as np
 
 from recipes.experiments.evaluation import corpus_jobs
 from recipes.experiments.recipe import Evaluation, Sounds
-from recipes.preparation.found import Annotation, Request, by_recording
 from recipes.preparation.sound import write_flac
 from recipes.recordings.jobs import Job
 from recipes.settings.layers import combine, override_layer
 from recipes.settings.sections import Section
-from recognizer.conditions import Condition
-from recognizer.corpus import REFERENCE, read_corpus
+from recognizer.data.conditions import Condition
+from recognizer.data.corpus import REFERENCE, read_corpus
+from recognizer.data.readers.annotations import Annotation, Request, by_recording
 from scoring.files import InputError
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import av
 import numpy as np
 
-from recognizer.audio.clock import Clock
-from recognizer.audio.container import opened, origin_of, start_of, stated_seconds, truncation, unread_share
-from recognizer.audio.packets import Decoder
-from recognizer.audio.report import Loss, Report
-from recognizer.audio.tracks import Track, choose_track, describe_choice
+from recognizer.data.audio.clock import Clock
+from recognizer.data.audio.container import opened, origin_of, start_of, stated_seconds, truncation, unread_share
+from recognizer.data.audio.packets import Decoder
+from recognizer.data.audio.report import Loss, Report
+from recognizer.data.audio.tracks import Track, choose_track, describe_choice
 from scoring.files import InputError, StrPath
 
 RATE = 16000

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from recipes.preparation.found import Annotation, Request, labels
+from recognizer.data.readers.annotations import Annotation, Request, labels
 from scoring.formats.captions import parse_captions
 from scoring.formats.passages import Passage, joined
 from scoring.formats.stm import Turn

@@ -1,0 +1,1 @@
+"""What is listened to: audio, corpora, and simulated conditions."""
