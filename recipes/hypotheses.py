@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
-from recipes.outputs.dispatch import sparing
 from recipes.registry import System
 from recipes.transcripts import Hypotheses, Transcript, Utterance, lists_of
 from recognizer.data.audio import MOST_HOURS
 from recognizer.rescoring import KnowledgeSource, NBest, Token
 from recognizer.search.slf import format_slf
+from scoring.dispatch import sparing
 from scoring.files import InputError, StrPath, read_text, write_text
 from scoring.guard import guarded, will_write_in
 from scoring.validation import first_problem

@@ -8,10 +8,10 @@ from os import PathLike
 from pathlib import Path
 
 from recipes.engine.workers import Workers
-from recipes.outputs.dispatch import Format, write_result
 from recipes.recordings.sources import Source
 from recipes.segmenters import GmmSegmenter, Segmenter, Segmenting
 from recognizer.data.audio import recordings
+from scoring.dispatch import Format, write_result
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition, format_pem
 from scoring.formats.rttm import Span, format_rttm, read_rttm, speaker_info

@@ -37,9 +37,9 @@ def main(
 ) -> None:
     """Label speech, telephone, music+speech, music and noise, and who is speaking."""
     from recipes import segment
-    from recipes.outputs.dispatch import check_suffix, file_for_each, will_write_result
     from recipes.systems import load_system
     from recognizer.data.audio import recordings
+    from scoring.dispatch import check_suffix, file_for_each, will_write_result
     from segmenter.evaluation import confusion, speaker_scores
 
     chosen, files = load_system(system, settings or ()).segmenter, recordings(audio)

@@ -34,11 +34,11 @@ def main(
 ) -> None:
     """Turn recordings into time-marked words."""
     from recipes.hypotheses import will_write_graphs, write_graphs, write_lists
-    from recipes.outputs.dispatch import will_write_result
     from recipes.outputs.transcripts import FORMATS, write_transcript
     from recipes.pipeline import transcribe
     from recipes.systems import system_to_run
     from recognizer.data.audio import recordings
+    from scoring.dispatch import will_write_result
     from scoring.formats.ctm import format_ctm
 
     chosen = system_to_run(system, settings or ())

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from recipes.outputs.dispatch import Format, write_result
 from recipes.transcripts import Transcript, Utterance
+from scoring.dispatch import Format, write_result
 from scoring.files import StrPath
 from scoring.formats.ctm import Word, format_ctm
 

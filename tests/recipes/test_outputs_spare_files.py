@@ -13,10 +13,10 @@ import lm
 import scoring
 from hub4.commands import COMMANDS, main
 from recipes.engine.workers import Workers
-from recipes.outputs.dispatch import sparing
 from recipes.reporting import write_report
 from recipes.systems import load_system
 from recipes.systems.saving import save_system
+from scoring.dispatch import sparing
 from scoring.files import InputError, read_text, replacing, write_text
 from scoring.guard import WRITTEN, building, guarded, will_write, will_write_in
 from scoring.nist.hubscr import hubscr
