@@ -1,6 +1,7 @@
 """Settings that cannot act. A change to one is refused, or an experiment would report that it makes no difference."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,18 +16,17 @@ _FOR_RECOGNISERS = ("models", "search", "adaptation", "rescoring")
 
 
 def check_changes(layers: Iterable[Layer], before: Mapping[Key, Any], systems: Sequence[System]) -> None:
-    """Refuse a change that no system's recogniser reads, and changes that are all switched off in all the systems."""
+    """Refuse a change that acts in none of the systems, unless it is another of the changes that switches it off."""
     after = values_of(systems[0])
     given = {key: (value, file) for values, file in layers for key, value in leaves(values)}
     changed = [key for key in given if key[0] in System.model_fields and after.get(key) != before.get(key)]
     _note_mixing([key[1] for key in changed if key[0] == "models"], systems[0].models)
-    unread = [key for key in changed if not any(_is_read(key, system) for system in systems)]
-    if not unread and not (changed and all(_switched_off(key, system) for key in changed for system in systems)):
-        return
-    key = (unread or changed)[0]
-    cause = f"the recogniser {systems[0].recogniser} does not read it" if unread else _switched_off(key, systems[0])
-    value, file = given[key]
-    raise InputError(f"{'.'.join(key)} cannot act: {cause}", file, line_of(key, value, file))
+    causes = {key: [_why_idle(key, system) for system in systems] for key in changed}
+    acting = {".".join(key) for key in changed if not all(causes[key])} - {"recogniser"}
+    for key in changed:
+        if all(causes[key]) and acting.isdisjoint(re.findall(r"[\w.]+", " ".join(causes[key]))):
+            value, file = given[key]
+            raise InputError(f"{'.'.join(key)} cannot act: {causes[key][0]}", file, line_of(key, value, file))
 
 
 def _note_mixing(changed: Sequence[str], models: Models) -> None:
@@ -46,18 +46,15 @@ def values_before(system: System, layer: Layer) -> dict[Key, Any]:
     return values_of(System()) | dict(leaves(defaults)) | dict(leaves(layer.values))
 
 
-def _is_read(key: Key, system: System) -> bool:
-    if key[0] not in (*_FOR_RECOGNISERS, *system.registered(Recogniser)):
-        return True
-    return any(_is_under(key, name) for name in (system.recogniser, *system.recogniser_in_use.reads))
-
-
 def _is_under(key: Key, name: str) -> bool:
     return f"{'.'.join(key)}.".startswith(f"{name}.")
 
 
-def _switched_off(key: Key, system: System) -> str | None:
-    """Why this setting does nothing in this system."""
+def _why_idle(key: Key, system: System) -> str:
+    """Why this setting does nothing in this system, naming the setting that switches it off. Empty if it can act."""
+    is_read = any(_is_under(key, name) for name in (system.recogniser, *system.recogniser_in_use.reads))
+    if not is_read and key[0] in (*_FOR_RECOGNISERS, *system.registered(Recogniser)):
+        return f"the recogniser {system.recogniser} does not read it"
     models, idle = system.models, dict[str, Sequence[str]]()
     if not system.segment and not key[-1].endswith("_piece"):  # the chopper's are in the segmenter's section
         idle["segment is false"] = ["segmenter", "segment_with"]
@@ -72,4 +69,4 @@ def _switched_off(key: Key, system: System) -> str | None:
         weights = [f"rescoring.weights.{name}" for name in system.rescoring.weights.model_dump(exclude={"others"})]
         idle['rescoring.method is "none"'] = ["models.rescoring", "models.cross_word", *weights]
     causes = [*idle.items(), *system.recogniser_in_use.idle_settings(system).items()]
-    return next((cause for cause, names in causes if any(_is_under(key, name) for name in names)), None)
+    return next((cause for cause, names in causes if any(_is_under(key, name) for name in names)), "")
