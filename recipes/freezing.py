@@ -168,14 +168,16 @@ def _changes(seal: Seal, now: Environment, recogniser: str | None) -> Iterator[s
     then = seal.environment
     for old, new in ((then.versions, now.versions), (then.precision, now.precision), (then.machine, now.machine)):
         yield from differences(old, new)
-    yield from code_changes(then.algorithms, now.algorithms, seal.format == 1, recogniser)
+    if seal.format == 1:  # its hashes are of whole files, nearly all of which have changed
+        yield "the code was that of release 0.1.0"
+    else:
+        yield from code_changes(then.algorithms, now.algorithms, recogniser)
 
 
 def _advice(folder: Path, seal: Seal, system: System, has_moved: bool) -> Iterator[str]:
-    if has_moved and seal.format == 1:
-        yield f"For the old words, install hub4 0.1.0 and the versions that {folder / SEAL} lists."
-    elif has_moved:
-        yield f"For the old words, run this in a new virtual environment: {rebuild_command(folder)}"
+    if has_moved:
+        source = ", where SOURCE is a checkout of release 0.1.0" if seal.format == 1 else ", if you trust its code"
+        yield f"For the old words, run this{source}:\n  {rebuild_command(folder, seal)}"
     if seal.format == 1 and system.models.mixed_in:
         yield "Its models.mixed_in has never been used, as 0.1.0 mixed nothing into a frozen system."
 

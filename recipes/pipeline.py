@@ -13,6 +13,7 @@ from recipes.registry import System
 from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
 from recipes.systems import system_to_run
+from recipes.systems.seal import note_other_machine
 from recipes.transcripts import Transcript, Utterance, choose_words, weights_of
 from recognizer.data.audio import recordings
 from recognizer.rescoring import KnowledgeSource
@@ -43,6 +44,7 @@ def transcribe_jobs(
 ) -> Transcript:
     """The stages, in order."""
     check_paths(system)
+    note_other_machine(system, workers.device)
     sources = system.knowledge_in_use | dict(plugins.sources)
     if unknown := ", ".join(sorted(set(system.rescoring.weights.others) - set(sources))):
         raise InputError(f"rescoring.weights.others names {unknown}, but no such source is plugged in")

@@ -1,6 +1,5 @@
 """A system is a folder: `system.toml` and the model files that it names. The built-in ones are the folders here."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from recipes.registry import System
 from recipes.settings.layers import Layer, Overrides, combine, leaves, override_layer, read_layer
 from recipes.settings.paths import located
 from recipes.settings.toml import NONE
-from recipes.systems.environment import differences, processor
 from recipes.systems.idle import check_changes, values_before
 from recipes.systems.migration import migrated
 from recipes.systems.seal import check_seal
@@ -39,11 +37,8 @@ def system_layer(system: StrPath | System) -> Layer:
     if isinstance(system, System):
         return Layer(system.model_dump(exclude_none=True))
     file = system_file(system)
-    seal = check_seal(file.parent)
-    if seal and (unlike := differences(seal.environment.machine, processor())):
-        advice = "the words of %s cannot be promised on this machine, as %s; `hub4 verify` tries them"
-        logging.getLogger("hub4").warning(advice, file.parent, ", and ".join(unlike))
-    return migrated(read_layer(file), is_frozen=seal is not None)
+    is_frozen = check_seal(file.parent) is not None
+    return migrated(read_layer(file), is_frozen)
 
 
 def load_system(system: StrPath | System = DEFAULT, settings: Overrides = ()) -> System:

@@ -1,19 +1,17 @@
 """What can move a frozen system's words, beside its own files: recording it, and saying how it has changed."""
 
-import hashlib
 import platform
 from collections.abc import Iterator
-from pathlib import Path
 
 import torch
 from pydantic import BaseModel
 
 from recipes.engine.code import source_hashes, versions
 from recognizer.devices import has_bfloat16
+from scoring.report import first_few
 
 _PIPELINE = "recipes.pipeline"
 _ALGORITHMS = ("segmenter.", "recognizer.", "lm.")
-_ROOT = Path(__file__).parents[2]
 
 
 class Environment(BaseModel):
@@ -25,17 +23,15 @@ class Environment(BaseModel):
 
 def environment(device: str) -> Environment:
     precision = {"arithmetic": str(torch.get_default_dtype()), "matrix products": torch.get_float32_matmul_precision()}
-    machine = {"device": device, **processor()}
-    if device == "cuda" and torch.cuda.is_available():
-        machine["GPU"] = torch.cuda.get_device_name()
     algorithms = {name: digest[:16] for name, digest in source_hashes(_PIPELINE).items()}
-    return Environment(versions=versions(), precision=precision, machine=machine, algorithms=algorithms)
+    return Environment(versions=versions(), precision=precision, machine=machine(device), algorithms=algorithms)
 
 
-def processor() -> dict[str, str]:
-    """As torch may use it."""
-    kind = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"
-    return {"processor": kind, "bfloat16": "native" if has_bfloat16() else "absent"}
+def machine(device: str) -> dict[str, str]:
+    """The hardware, as torch may use it."""
+    processor = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"
+    gpu = {"GPU": torch.cuda.get_device_name()} if device == "cuda" and torch.cuda.is_available() else {}
+    return {"device": device, "processor": processor, "bfloat16": "native" if has_bfloat16() else "absent", **gpu}
 
 
 def differences(then: dict[str, str], now: dict[str, str]) -> list[str]:
@@ -43,17 +39,10 @@ def differences(then: dict[str, str], now: dict[str, str]) -> list[str]:
     return [f"{name} was {old} and is {now[name]}" for name, old in then.items() if now.get(name, old) != old]
 
 
-def code_changes(then: dict[str, str], now: dict[str, str], whole_files: bool, recogniser: str | None) -> Iterator[str]:
+def code_changes(then: dict[str, str], now: dict[str, str], recogniser: str | None) -> Iterator[str]:
     """How much of the pipeline has changed. Given a recogniser's module, it names the changed algorithms of that."""
-    changed = [name for name in now if then.get(name) != (_whole_file_hash(name) if whole_files else now[name])]
-    if changed:
+    if changed := [name for name in now if then.get(name) != now[name]]:
         yield f"{len(changed)} of the pipeline's {len(now)} modules are new or have changed"
     used = source_hashes(recogniser) if recogniser else {}
     if suspects := [name for name in changed if name in then and name in used and name.startswith(_ALGORITHMS)]:
-        yield f"this system uses these of them: {', '.join(suspects)}"
-
-
-def _whole_file_hash(module: str) -> str:
-    stem = _ROOT.joinpath(*module.split("."))
-    file = stem / "__init__.py" if (stem / "__init__.py").is_file() else stem.with_suffix(".py")
-    return hashlib.sha256(file.read_text(encoding="utf-8").encode()).hexdigest()[:16]
+        yield f"this system uses these of them: {first_few(suspects)}"

@@ -1,6 +1,7 @@
-"""The code that froze a system and the versions under it, in the forms that pip takes: a wheel, and constraints."""
+"""The code that froze a system and the versions under it, as uv and pip take them: a wheel, and constraints."""
 
 import hashlib
+import platform
 import shlex
 import sys
 import tomllib
@@ -17,34 +18,44 @@ from packaging.version import Version
 
 from recipes.engine.code import PACKAGES
 from recipes.systems import built_in
+from recipes.systems.seal import Seal
 from scoring.files import read_text, write_text
 
 FOLDER, VERSIONS = "environment", "versions.txt"
+_WHEEL = "-py3-none-any.whl"
 _ROOT = Path(__file__).parents[2]
 _READABLE = 0o100644 << 16  # a plain file's mode, as a zip file holds it
 
 
-def rebuild_command(system: Path) -> str:
-    folder = shlex.quote(str(system / FOLDER))
-    return f"pip install -c {folder}/{VERSIONS} {folder}/*.whl"
+def rebuild_command(system: Path, seal: Seal) -> str:
+    """uv's command to verify a system with the Python, libraries and code that froze it. Format 1 stored no code."""
+    versions = dict(seal.environment.versions)
+    python, wheel = versions.pop("python", "3"), next((name for name in seal.files if name.endswith(_WHEEL)), None)
+    if wheel:
+        packages = ["-c", str(system / FOLDER / VERSIONS), "--from", str(system / wheel)]
+    else:
+        pins = (f"--with={name}=={version.partition('+')[0]}" for name, version in versions.items() if name != "hub4")
+        packages = [*pins, "--from", "./SOURCE"]
+    return shlex.join(["uvx", "--python", python, *packages, "hub4", "verify", str(system)])
 
 
 def store_environment(system: Path) -> None:
     """Nothing here is ever imported by hub4 itself."""
     version, requirements = _project()
     pins = "".join(f"{name}=={pinned}\n" for name, pinned in sorted(_installed(requirements).items()))
-    write_text(system / FOLDER / VERSIONS, f"# For Python {sys.version_info.major}.{sys.version_info.minor}.\n{pins}")
-    headers = ["Name: hub4", f"Version: {version}", f"License: {metadata.metadata('hub4')['License-Expression']}"]
+    write_text(system / FOLDER / VERSIONS, f"# For Python {platform.python_version()}.\n{pins}")
+    headers = ["Name: hub4", f"Version: {version}", "Requires-Python: =={}.{}.*".format(*sys.version_info)]
+    headers += [f"License-Expression: {metadata.metadata('hub4')['License-Expression']}"]
     headers += [f"Requires-Dist: {needed}" for needed in requirements]
     about = {
-        "METADATA": "\n".join(["Metadata-Version: 2.1", *headers, ""]),
+        "METADATA": "\n".join(["Metadata-Version: 2.4", *headers, ""]),
         "WHEEL": "Wheel-Version: 1.0\nGenerator: hub4\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         "entry_points.txt": "[console_scripts]\nhub4 = hub4.commands:main\n",
     }
     files = _code() | {f"hub4-{version}.dist-info/{name}": text.encode() for name, text in about.items()}
     record = f"hub4-{version}.dist-info/RECORD"
     files[record] = "".join([*(_record_line(*file) for file in files.items()), f"{record},,\n"]).encode()
-    with ZipFile(system / FOLDER / f"hub4-{version}-py3-none-any.whl", "w") as wheel:
+    with ZipFile(system / FOLDER / f"hub4-{version}{_WHEEL}", "w") as wheel:
         for name, content in files.items():
             entry = ZipInfo(name)  # which has no date, so the same code gives the same bytes
             entry.external_attr = _READABLE

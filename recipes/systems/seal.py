@@ -1,6 +1,7 @@
 """The seal of a frozen system: a hash of each of its files, and a record of what it was frozen with."""
 
 import json
+import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from recipes.engine.fingerprints import file_hash, fingerprint
-from recipes.systems.environment import Environment
+from recipes.registry import System
+from recipes.settings.paths import named_paths
+from recipes.systems.environment import Environment, differences, machine
 from recognizer.confinement import file_in, files_under
 from scoring.files import InputError, read_text, write_text
 
@@ -54,8 +57,16 @@ def check_seal(folder: Path) -> Seal | None:
         if (folder / name).is_file() and file_hash(folder / name) != digest
     ]
     models = sorted({name.partition("/")[0] for name in seal.files if "/" in name})  # a loader may read all of a folder
-    found = (file for model in models for file in files_under(folder / model))
-    faults += [f"{name} was added" for file in found if (name := file.relative_to(folder).as_posix()) not in seal.files]
+    present = (file.relative_to(folder).as_posix() for model in models for file in files_under(folder / model))
+    faults += [f"{name} was added" for name in present if name not in seal.files]
     if faults:
         raise InputError(f"this frozen system is not as it was frozen: {'; '.join(faults)}", folder)
     return seal
+
+
+def note_other_machine(system: System, device: str) -> None:
+    """Warn if a system was frozen on other hardware. A frozen system's models all lie beside its seal."""
+    folders = {path.parent for _, path in named_paths({name: getattr(system, name) for name in System.model_fields})}
+    seal = check_seal(folder := folders.pop()) if len(folders) == 1 else None
+    if seal and (unlike := differences(seal.environment.machine, machine(device))):
+        logging.getLogger("hub4").warning("the words of %s cannot be promised, as %s", folder, ", and ".join(unlike))

@@ -1,5 +1,7 @@
 import json
 import os
+import platform
+import shlex
 import shutil
 import subprocess
 import sys
@@ -22,7 +24,9 @@ from recipes.registry import System
 from recipes.settings.layers import leaves
 from recipes.settings.paths import named_paths
 from recipes.systems import built_in, load_system
+from recipes.systems.environment import code_changes, environment
 from recipes.systems.rebuilding import rebuild_command
+from recipes.systems.seal import check_seal, note_other_machine
 from scoring.files import InputError
 from scoring.formats.ctm import format_ctm
 
@@ -119,15 +123,22 @@ def test_verify_names_the_words_that_moved_and_what_changed(copy, monkeypatch, c
 
     seal = json.loads((copy / "frozen.json").read_text())
     seal["environment"]["versions"]["torch"] = "0.1"
-    seal["environment"]["algorithms"]["recognizer.front_end.features"] = "other"
     (copy / "frozen.json").write_text(json.dumps(seal))
     monkeypatch.setattr(freezing, "transcribe", drop_a_word)
     with pytest.raises(SystemExit, match="1"):
         main(["verify", str(copy), "--device", "cpu"])
     said, first = capsys.readouterr().out, (copy / "probe.ctm").read_text().split()
     assert f'at {first[2]} s, "{first[4]}" is now ""' in said
-    assert "torch was 0.1 and is" in said and "recognizer.front_end.features" in said
-    assert "recognizer.neural" not in said and "install hub4 0.1.0" in said
+    assert "torch was 0.1 and is" in said and "the code was that of release 0.1.0" in said and len(said) < 1500
+    assert "uvx --python 3.11.7 --with=torch==0.1 --with=numpy==2.4.6 " in said and "hub4==" not in said
+
+
+def test_the_changed_algorithms_that_are_named_are_a_few_that_the_system_uses():
+    now = environment("cpu").algorithms
+    then = now | dict.fromkeys(["recognizer.front_end.features", "recognizer.neural.conformer"], "other")
+    count, suspects = code_changes(then, now, Gmm.__module__)
+    assert count.startswith("2 of") and suspects.endswith(": recognizer.front_end.features")
+    assert len("".join(code_changes(dict.fromkeys(now, "other"), now, Gmm.__module__))) < 500
 
 
 def test_freezing_overwrites_nothing_and_leaves_nothing_when_it_fails(copy, tmp_path):
@@ -164,7 +175,9 @@ def test_a_mixed_in_model_is_frozen_and_acts(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", [name for name in built_in() if load_system(name).recogniser == "gmm"])
 def test_a_built_in_system_freezes_with_its_own_words(name, small_system, small_corpus, tmp_path):
-    quick = {"models.first_pass": small_system / "news.arpa", "models.mixed_into": ["rescoring"]}  # a small network
+    quick = {"models.first_pass": small_system / "news.arpa"}  # a small network
+    if load_system(name).models.mixed_in:
+        quick["models.mixed_into"] = ["rescoring"]
     freeze(name, tmp_path / name, quick, probe=small_corpus / "call.wav", workers=Workers(1))
     assert (tmp_path / name / "probe.ctm").read_text() == format_ctm(
         transcribe(tmp_path / name / "probe.wav", name, quick).words
@@ -172,8 +185,8 @@ def test_a_built_in_system_freezes_with_its_own_words(name, small_system, small_
 
 
 def test_the_stored_code_installs_and_names_neither_a_host_nor_a_path(frozen, tmp_path):
-    _, _, _, constraints, pattern = rebuild_command(frozen).split()
-    (wheel,) = frozen.glob(str(Path(pattern).relative_to(frozen)))
+    _, _, python, _, constraints, _, wheel, *_ = shlex.split(rebuild_command(frozen, check_seal(frozen)))
+    assert python == platform.python_version()
     pins = Path(constraints).read_text().splitlines()[1:]
     assert {f"numba=={version('numba')}", f"llvmlite=={version('llvmlite')}"} <= set(pins)
     assert not any(mark in pin for pin in pins for mark in ("/", "@", "+", "pytest"))
@@ -185,9 +198,13 @@ def test_the_stored_code_installs_and_names_neither_a_host_nor_a_path(frozen, tm
     assert (tmp_path / "bin" / "hub4").is_file(), done.stderr
 
 
-def test_another_processor_is_named_whenever_the_system_is_opened(copy, caplog):
+def test_other_hardware_is_named_whenever_the_system_is_run(frozen, small_system, copy, caplog):
+    note_other_machine(load_system(frozen), Workers(1).device), note_other_machine(load_system(small_system), "cuda")
+    assert not caplog.text
+    note_other_machine(load_system(copy), "cuda")
+    assert "cannot be promised, as device was cpu and is cuda" in caplog.text
     seal = json.loads((copy / "frozen.json").read_text())
     seal["environment"]["machine"]["processor"] = "abacus"
     (copy / "frozen.json").write_text(json.dumps(seal))
-    load_system(copy)
-    assert "cannot be promised on this machine, as processor was abacus" in caplog.text
+    transcribe([], load_system(copy), workers=Workers(1, "cpu"))
+    assert f"the words of {copy} cannot be promised, as processor was abacus" in caplog.text
