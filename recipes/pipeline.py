@@ -62,7 +62,7 @@ def transcribe_jobs(
         if plugins.utterance:
             utterance = plugins.utterance(utterance)
         utterances.append(utterance if keep_lists else utterance._replace(pieces=()))
-    return ledger.transcript(utterances)
+    return ledger.transcript(utterances).written_by(system)
 
 
 def transcribe(

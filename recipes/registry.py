@@ -14,6 +14,7 @@ from recipes.recognisers.protocol import Recogniser
 from recipes.segmenters import Segmenter
 from recipes.settings.shared import SharedSettings
 from recognizer.rescoring import KnowledgeSource
+from recognizer.words.forms import Form
 
 
 class System(SharedSettings):
@@ -38,6 +39,10 @@ class System(SharedSettings):
     @property
     def recogniser_in_use(self) -> Recogniser:
         return getattr(self, self.recogniser)
+
+    @property
+    def form(self) -> Form:
+        return self.recogniser_in_use.form()
 
     @property
     def segmenter_in_use(self) -> Segmenter | None:

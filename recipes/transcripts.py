@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,10 @@ from scipy.special import expit
 from recipes.settings.shared import SharedSettings
 from recognizer.rescoring import CUES, OWN_CUES, KnowledgeSource, NBest, with_surroundings
 from recognizer.search.word_graph import WordGraph
+from recognizer.words.forms import Form, Stops, spoken_form, without_unwritten
 from recognizer.words.marks import noise_of
 from scoring.formats.ctm import Word
+from scoring.text.identifying import identify_language
 from segmenter import Segment
 
 
@@ -49,7 +51,7 @@ class Utterance(NamedTuple):
     channel: str
     segment: Segment
     condition: str  # the focus condition, where it was given
-    words: list[Word]
+    words: list[Word]  # as the recogniser writes them
     pieces: Sequence[Hypotheses] = ()
 
 
@@ -60,22 +62,49 @@ class Transcript:
     utterances: list[Utterance] = field(default_factory=list, repr=False)
     failures: dict[str, Exception] = field(default_factory=dict)  # by recording
     lost: float = 0.0  # seconds of speech that the search never reached, as its beams were too narrow
+    forms: dict[str, Form] = field(default_factory=dict)  # by recording, each with its language
+    letter_stops: Stops = "none"
 
     def by_recording(self) -> dict[str, Transcript]:
         """The transcript of each recording that did not fail."""
-        parts = {name: Transcript() for name, _ in self.recordings}
+        parts = {name: Transcript(forms=self.forms, letter_stops=self.letter_stops) for name, _ in self.recordings}
         for utterance in self.utterances:
             parts[utterance.recording].utterances.append(utterance)
         return {name: part for name, part in parts.items() if name not in self.failures}
 
     @property
     def words(self) -> list[Word]:
-        """In the order of a CTM file."""
-        return sorted((word for utterance in self.utterances for word in utterance.words), key=lambda word: word[:3])
+        """As a CTM file has them: in spoken form, and in its order."""
+        return _in_order(
+            word
+            for utterance in self.utterances
+            for word in spoken_form(utterance.words, self.forms.get(utterance.recording, Form()), self.letter_stops)
+        )
 
     @property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        """As the recogniser writes it."""
+        words = _in_order(word for utterance in self.utterances for word in utterance.words)
+        return " ".join(word.text for word in words)
+
+    def written_by(self, system: SharedSettings) -> Transcript:
+        """With each recording's form. Written words lose their hesitations here, once their language is known."""
+        said: dict[str, list[str]] = {}
+        for utterance in self.utterances:
+            said.setdefault(utterance.recording, []).extend(word.text for word in utterance.words)
+        languages = {name: system.form.language or identify_language(words) for name, words in said.items()}
+        utterances = self.utterances
+        if system.form.is_written:
+            utterances = [
+                turn._replace(words=without_unwritten(turn.words, system.unwritten, languages[turn.recording]))
+                for turn in utterances
+            ]
+        forms = {name: system.form._replace(language=language) for name, language in languages.items()}
+        return replace(self, utterances=utterances, forms=forms, letter_stops=system.letter_stops)
+
+
+def _in_order(words: Iterable[Word]) -> list[Word]:
+    return sorted(words, key=lambda word: word[:3])
 
 
 def weights_of(system: SharedSettings, sources: Iterable[str] = ()) -> dict[str, float]:
@@ -100,6 +129,8 @@ def lists_of(pieces: Iterable[Hypotheses]) -> list[NBest]:
 
 def written(word: str, system: SharedSettings) -> list[str]:
     """What a word of the language model is in a transcript: `let_me` and `u.s.` are two words, and a mark is none."""
+    if system.form.is_written:
+        return [word]
     if word in system.unwritten or noise_of(word):
         return []
     return [part for part in re.split(r"_|(?<=\b[^\W\d])\.", word.replace(".'", "'")) if part]
@@ -133,5 +164,5 @@ def choose_words(
         Word(recording, channel, round(word.start, 2), round(word.end - word.start, 2), word.text, word.confidence)
         for piece in pieces
         for word in piece.words
-        if word.text not in system.unwritten
+        if system.form.is_written or word.text not in system.unwritten
     ]

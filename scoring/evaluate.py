@@ -21,8 +21,9 @@ from scoring.regions import Regions
 from scoring.report import first_few
 from scoring.results import Normalisation, Result
 from scoring.speakers.diarisation import Diarisation, diarisation_error
-from scoring.text.forms import Form, Mapped, Whisper
+from scoring.text.forms import Form, Mapped, Whisper, WithoutStops
 from scoring.text.languages import guess_language, language_code
+from scoring.text.letters import stops_differ
 from scoring.text.mapping import Mapper, load_glm
 from scoring.text.normalise import Normaliser, Role, english_normaliser, is_written
 
@@ -82,8 +83,11 @@ def score(
 
     rules = Rules(tags=tags, case_sensitive=case_sensitive, characters=characters, by_time=by_time)
     language = language_code(language) if language else None
-    if normalise is None and not as_whisper:
-        normalise = not (case_sensitive or tags) and any(is_written(_texts(side)) for side in (said, heard))
+    drops_stops = False
+    if normalise is None and not (as_whisper or case_sensitive or tags):
+        texts = [_texts(side) for side in (said, heard)]
+        normalise = any(map(is_written, texts))
+        drops_stops = stops_differ(*map(" ".join, texts))
     normalisation = None
     if normalise or as_whisper:
         normalisation = Normalisation(normaliser, language or guess_language(_texts(said)))
@@ -94,8 +98,12 @@ def score(
         rules = replace(rules, optional=False, fragments=False, unit_costs=True)
 
     forms = _form(said, "ref", normalisation, glm, rules), _form(heard, "hyp", normalisation, glm, rules)
+    if drops_stops or (normalise and not as_whisper and glm not in (None, "english", "none")):
+        forms = WithoutStops(forms[0]), WithoutStops(forms[1])
     guessed = bool(normalisation) and has_guessed_times(heard.words) and is_written(_texts(heard))
     comparison = Comparison(said, heard, *forms, rules, None if regions is None else Regions(regions), guessed)
+    if drops_stops and not normalise:
+        comparison.notes.append("Spelt letters have stops on one side only, so `F.` is taken for `F`.")
     if heard.passed_over:
         files = first_few([file.name for file in heard.passed_over])
         comparison.notes.append(f"Not in the reference, so not scored: {files}")

@@ -10,6 +10,7 @@ from recipes.recordings.turns import Recording
 from recipes.settings.sections import Section
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses
+from recognizer.words.forms import Form
 
 
 class Recognised(NamedTuple):
@@ -30,6 +31,10 @@ class Recogniser(Section, ABC):
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
     ) -> Iterable[Recognised | Exception]:
         """One result for each recording, in order: an error if its audio cannot be read."""
+
+    def form(self) -> Form:
+        """How it writes. Captions, text and JSON keep written words as they are, and a CTM has them as spoken."""
+        return Form()
 
     def idle_settings(self, system: SharedSettings) -> Mapping[str, Sequence[str]]:
         """The keys that it reads, but that the system's other settings switch off, under each cause."""

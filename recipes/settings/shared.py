@@ -6,6 +6,7 @@ from pydantic import Field
 
 from recipes.segmenters import GmmSegmenter
 from recipes.settings.sections import Adaptation, Models, Rescoring, Search, Section
+from recognizer.words.forms import Form, Stops
 from scoring.text.non_words import HESITATIONS
 from segmenter.pieces import Chopping
 
@@ -17,6 +18,7 @@ class SharedSettings(Section):
     segment_with: str = Field("segmenter", description="the section of the segmenter to use")
     chopping: Literal["pauses", "fixed"] = Field("pauses", description="where long segments are cut")
     unwritten: tuple[str, ...] = Field(HESITATIONS, description="words that are recognised but not written")
+    letter_stops: Stops = Field("names", description="which spelt letters a CTM writes as NIST does: `f. b. i.`")
     segmenter: GmmSegmenter = GmmSegmenter()
     models: Models = Models()
     search: Search = Search()
@@ -26,3 +28,7 @@ class SharedSettings(Section):
     @property
     def chopper(self) -> Chopping:
         return Chopping(self.chopping, self.segmenter.shortest_piece, self.segmenter.longest_piece)
+
+    @property
+    def form(self) -> Form:
+        return Form()

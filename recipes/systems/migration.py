@@ -12,6 +12,7 @@ from recipes.settings.toml import NONE
 # The section of a new recogniser needs no lines.
 BEFORE_IT_EXISTED: dict[str, Any] = {
     "segment_with": "segmenter",
+    "letter_stops": "none",
     "models.mixed_into": LANGUAGE_MODELS,  # but see `_seed_alone`
     "models.mixed_earlier": {},
 }

@@ -12,11 +12,16 @@ from recipes.transcripts import Utterance, lists_of, words_and_cues, written
 from recognizer.rescoring import NBest
 from recognizer.rescoring.oracle import Marked, Placed, graph_oracle, mark_lists
 from scoring.formats.ctm import Word
+from scoring.spoken import spoken
 
 
 def marked_lists(utterances: Sequence[Utterance], first_pass: scoring.Result, system: System) -> list[Marked]:
     lists = [Placed(turn.recording, turn.channel, listed) for turn in utterances for listed in lists_of(turn.pieces)]
-    return mark_lists(lists, first_pass, partial(written, system=system))
+    return mark_lists(lists, first_pass, partial(_said, system=system))
+
+
+def _said(word: str, system: System) -> list[str]:
+    return spoken(word, system.form.language or "en").split() if system.form.is_written else written(word, system)
 
 
 def oracle_words(

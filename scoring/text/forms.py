@@ -10,6 +10,7 @@ from typing import Protocol
 from scoring.formats.ctm import Word
 from scoring.formats.marks import first_branches
 from scoring.text.languages import language_code
+from scoring.text.letters import without_stops
 from scoring.text.mapping import Mapper
 from scoring.text.normalise import Normaliser, Role, unmarked, unmarked_words
 
@@ -60,6 +61,30 @@ class Mapped:
         elif self._unmarks:
             words = list(unmarked_words(words))
         return [new for word in words for new in self._mapper.word(word)] if self._mapper else list(words)
+
+
+class WithoutStops:
+    """Another form, in which `F.` is then `F`. The GLM comes first, since NIST's rules read and write the stops."""
+
+    keeps_times = True
+
+    def __init__(self, form: Form) -> None:
+        self._form = form
+
+    def marked(self, prose: str) -> str:
+        return self._form.marked(prose)
+
+    def text(self, text: str) -> str:
+        return without_stops(self._form.text(text))
+
+    def words(self, words: Sequence[Word]) -> list[Word]:
+        return list(map(self._word, self._form.words(words)))
+
+    def _word(self, word: Word) -> Word:
+        if "." not in word.text:
+            return word
+        branches = tuple(tuple(map(self._word, branch)) for branch in word.branches)
+        return word._replace(text=without_stops(word.text), branches=branches)
 
 
 @cache

@@ -197,9 +197,14 @@ def spoken_words(words: Iterable[Word], language: str = "en") -> Iterator[Word]:
         if run[0].branches:
             yield from _inside_alternatives(run[0], lambda branch: spoken_words(branch, language))
             continue
-        texts = [_UNSAID.sub(" ", word.text) for word in run]
-        for word, said in zip(run, spoken_by_word(texts, language), strict=True):
+        for word, said in zip(run, spoken_timed(run, language), strict=True):
             yield from share_time(word, said)
+
+
+def spoken_timed(words: Iterable[Word], language: str) -> Iterator[list[str]]:
+    """The likeliest reading of each timed word. No phrase reaches across a long silence."""
+    for run in _runs(words):
+        yield from spoken_by_word([_UNSAID.sub(" ", word.text) for word in run], language)
 
 
 @lru_cache(maxsize=1 << 16)
