@@ -158,8 +158,8 @@ def _add_trees(
         for filler in range(len(filler_weights)):
             entry, node = _add_filler(plan, hmms, words, filler, history)
             _link(plan, node, sources[0, 0], 0.0)
-            for source in sources[:, hmms.silence]:
-                _link(plan, source, entry, filler_weights[filler])
+            for row in range(len(lefts)):
+                _link(plan, sources[row, hmms.silence], entry, filler_weights[filler])
             start = node if history == bigram.start and filler == 0 else start
         if bigram.backoff[history] > -np.inf:
             for row, right in np.ndindex(len(lefts), phones):

@@ -30,7 +30,7 @@ class Pronunciations(NamedTuple):
     def of(cls, words: Iterable[tuple[int, Variants]]) -> Pronunciations:
         word, spoken, logprob = zip(*((n, *item) for n, variants in words for item in variants.items()), strict=True)
         length = np.array([len(phones) for phones in spoken], np.int32)
-        table = np.full((len(word), max(2, length.max())), -1, np.int16)
+        table = np.full((len(word), max(2, int(length.max()))), -1, np.int16)
         table[np.arange(table.shape[1]) < length[:, None]] = [phone for phones in spoken for phone in phones]
         return cls(np.array(word, np.int32), table, length, np.array(logprob, np.float32))
 

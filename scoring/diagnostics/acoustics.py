@@ -36,7 +36,7 @@ def envelopes(blocks: Iterable[ndarray]) -> ndarray:
     return np.concatenate(parts)
 
 
-def decibels(power: ndarray) -> ndarray:
+def decibels(power: ndarray | float) -> ndarray:
     return 10 * np.log10(np.maximum(power, 10 ** (FLOOR / 10)))
 
 
