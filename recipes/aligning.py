@@ -9,11 +9,13 @@ import numpy as np
 from recipes.engine.workers import Workers
 from recipes.models import pronouncing
 from recipes.models.acoustic import acoustic_model
-from recipes.recordings.speech import align_speech, speech_of
+from recipes.recordings.speech import Speech, align_speech, speech_of
 from recipes.registry import System
 from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
+from recipes.settings.sections import Model
 from recipes.systems import load_system
+from recognizer.data.audio import Report, Track
 from recognizer.data.corpus import REFERENCE, Corpus, read_corpus
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
@@ -40,6 +42,7 @@ class Aligned:
     turns: list[AlignedTurn] = field(repr=False)
     skipped: list[Turn]  # whose words do not fit their time
     guessed: list[str] = field(repr=False)  # a line for each pronunciation that came from letter-to-sound
+    reports: dict[Path, Report] = field(default_factory=dict, repr=False)  # on each audio file
 
     @property
     def words(self) -> list[Word]:
@@ -55,12 +58,15 @@ def align(
     system: StrPath | System = "classic",
     settings: Overrides = (),
     *,
+    track: Track = None,
     workers: Workers | None = None,
 ) -> Aligned:
     """Align a corpus's reference with a GMM/HMM system."""
     corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
     reference = corpus.folder / REFERENCE
-    return align_turns(corpus.spoken_turns, corpus.audio, system, settings, workers=workers, path=reference)
+    return align_turns(
+        corpus.spoken_turns, corpus.audio, system, settings, track=track, workers=workers, path=reference
+    )
 
 
 def align_turns(
@@ -69,6 +75,7 @@ def align_turns(
     system: StrPath | System = "classic",
     settings: Overrides = (),
     *,
+    track: Track = None,
     workers: Workers | None = None,
     path: StrPath | None = None,
 ) -> Aligned:
@@ -81,17 +88,24 @@ def align_turns(
     turns = sorted(turns, key=lambda turn: (turn.recording, turn.channel, turn.start, turn.end))
     dictionary = pronouncing.Dictionary.of(chosen.models, phones)
     lexicon, guessed = pronouncing.pronunciations(dictionary, {word for turn in turns for word in words_of(turn)})
-    channels = speech_of(turns, audio, lexicon, path)
+    channels = speech_of(turns, audio, lexicon, path, track)
     done = Aligned([], [], describe_guesses(guessed, phones))
     with workers or Workers() as pool:
         tasks = [(speech, chosen.models.acoustic, pool.device) for speech in channels]
-        for speech, alignments in zip(channels, pool.map("align", align_speech, tasks), strict=True):
+        for speech, (alignments, report) in zip(channels, pool.map("align", _align_channel, tasks), strict=True):
+            if speech.source.path not in done.reports:
+                done.reports[speech.source.path] = report
+                report.log(speech.source.path)
             for turn, words, alignment in zip(speech.turns, speech.words, alignments, strict=True):
                 if alignment is None:
                     done.skipped.append(turn)
                 else:
                     done.turns.append(_timed(turn, words, alignment, phones))
     return done
+
+
+def _align_channel(speech: Speech, acoustic: Model, device: str) -> tuple[list[Alignment | None], Report]:
+    return align_speech(speech, acoustic, device), speech.source.report()
 
 
 def _timed(turn: Turn, words: Sequence[str], alignment: Alignment, phones: Sequence[str]) -> AlignedTurn:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from os import PathLike
 
 from recipes.engine.workers import Workers
 from recipes.recordings.batching import recognise_turns
 from recipes.recordings.finding import SegmentEditor, find_turns
-from recipes.recordings.jobs import Job, plan_jobs
+from recipes.recordings.jobs import Job, read_jobs
 from recipes.recordings.ledger import Ledger
 from recipes.registry import System
 from recipes.settings.layers import Overrides
@@ -15,11 +14,9 @@ from recipes.settings.paths import check_paths
 from recipes.systems import system_to_run
 from recipes.systems.seal import note_other_machine
 from recipes.transcripts import Transcript, Utterance, choose_words, weights_of
-from recognizer.data.audio import recordings
+from recognizer.data.audio import Track
 from recognizer.rescoring import KnowledgeSource
 from scoring.files import InputError, StrPath
-from scoring.formats.pem import read_pem
-from scoring.formats.uem import read_uem
 
 
 @dataclass(frozen=True)
@@ -70,6 +67,7 @@ def transcribe(
     system: StrPath | System = "neural",
     settings: Overrides = (),
     *,
+    track: Track = None,
     pem: StrPath | None = None,
     uem: StrPath | None = None,
     workers: Workers | None = None,
@@ -79,11 +77,10 @@ def transcribe(
 ) -> Transcript:
     """The words of one or more recordings.
 
-    With `keep_going`, a recording that cannot be read is listed in the transcript's `failures` and the others finish.
+    With `keep_going`, an unreadable or truncated file is listed in the transcript's `failures` and raises nothing.
     With `keep_lists`, each utterance keeps its word graphs and N-best lists.
     """
-    system = system_to_run(system, settings)
-    files = recordings([audio] if isinstance(audio, str | PathLike) else audio)
-    jobs = plan_jobs(files, None if pem is None else read_pem(pem), None if uem is None else read_uem(uem), pem, uem)
+    system, jobs = system_to_run(system, settings), read_jobs(audio, pem, uem, track)
     with workers or Workers() as pool:
-        return transcribe_jobs(jobs, system, pool, plugins, keep_going, keep_lists)
+        transcript = transcribe_jobs(jobs, system, pool, plugins, keep_going, keep_lists)
+    return transcript if keep_going else transcript.whole()

@@ -4,13 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from os import PathLike
 from pathlib import Path
 
 from recipes.engine.workers import Workers
 from recipes.recordings.sources import Source
 from recipes.segmenters import GmmSegmenter, Segmenter, Segmenting
-from recognizer.data.audio import recordings
+from recognizer.data.audio import Track, recordings
 from scoring.dispatch import Format, write_result
 from scoring.files import InputError, StrPath
 from scoring.formats.pem import Partition, format_pem
@@ -35,22 +34,28 @@ def segment_files(
     audio: StrPath | Iterable[StrPath],
     settings: Settings | Segmenter | None = None,
     *,
+    track: Track = None,
     workers: Workers | None = None,
     keep_going: bool = False,
 ) -> Segmented:
-    """With `keep_going`, a recording that cannot be read is listed in `failures` and the others finish."""
-    files, settings = recordings([audio] if isinstance(audio, str | PathLike) else audio), settings or Settings()
+    """With `keep_going`, a bad file is listed in `failures` and the others finish. A truncated one has segments too."""
+    files, settings = recordings(audio), settings or Settings()
     if isinstance(settings, Settings):
         load_model(settings.model)  # a wrong model is one error, and not one for each file
         settings = GmmSegmenter(**dict(settings))
     done = Segmented()
     with workers or Workers() as pool:
-        tasks = [Segmenting(Source(path), settings, pool.device) for path in files.values()]
-        for name, found in zip(files, pool.run("segment", tasks, keep_going), strict=True):
-            if isinstance(found, Exception):
-                done.failures[name] = found
-            else:
-                done.segments[name] = found
+        tasks = [Segmenting(Source(path, track=track), settings, pool.device) for path in files.values()]
+        for (name, path), result in zip(files.items(), pool.run("segment", tasks, keep_going), strict=True):
+            if isinstance(result, Exception):
+                done.failures[name] = result
+                continue
+            done.segments[name] = result.segments
+            result.report.log(path)
+            if error := result.report.error(path):
+                if not keep_going:
+                    raise error
+                done.failures[name] = error
     return done
 
 

@@ -8,6 +8,7 @@ import torch
 import segmenter
 from recipes.recordings.sources import Source
 from recipes.settings.sections import Section
+from recognizer.data.audio import Report
 from segmenter import Segment
 
 
@@ -26,10 +27,15 @@ class GmmSegmenter(segmenter.Settings, Segmenter):
         return segmenter.segment(source.blocks, self, torch.device(device))
 
 
+class SegmentedAudio(NamedTuple):
+    segments: list[Segment]
+    report: Report
+
+
 class Segmenting(NamedTuple):
     source: Source
     segmenter: Segmenter
     device: str
 
-    def run(self) -> list[Segment]:
-        return self.segmenter.segments(self.source, self.device)
+    def run(self) -> SegmentedAudio:
+        return SegmentedAudio(self.segmenter.segments(self.source, self.device), self.source.report())

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from recipes.settings.shared import SharedSettings
+from recognizer.data.audio import Report
 from recognizer.rescoring import CUES, OWN_CUES, KnowledgeSource, NBest, with_surroundings
 from recognizer.search.word_graph import WordGraph
 from recognizer.words.forms import Form, Stops, spoken_form, without_unwritten
@@ -64,13 +65,21 @@ class Transcript:
     lost: float = 0.0  # seconds of speech that the search never reached, as its beams were too narrow
     forms: dict[str, Form] = field(default_factory=dict)  # by recording, each with its language
     letter_stops: Stops = "none"
+    reports: dict[str, Report] = field(default_factory=dict, repr=False)  # on each recording's audio
+
+    def whole(self) -> Transcript:
+        """Itself, unless it has a failure, which is raised."""
+        if self.failures:
+            raise next(iter(self.failures.values()))
+        return self
 
     def by_recording(self) -> dict[str, Transcript]:
-        """The transcript of each recording that did not fail."""
+        """The transcript of each recording that did not fail, or was only truncated."""
         parts = {name: Transcript(forms=self.forms, letter_stops=self.letter_stops) for name, _ in self.recordings}
         for utterance in self.utterances:
             parts[utterance.recording].utterances.append(utterance)
-        return {name: part for name, part in parts.items() if name not in self.failures}
+        truncated = {name for name, report in self.reports.items() if report.truncation}
+        return {name: part for name, part in parts.items() if name in truncated or name not in self.failures}
 
     @property
     def words(self) -> list[Word]:

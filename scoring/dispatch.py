@@ -20,7 +20,7 @@ def check_suffix(path: StrPath, suffixes: Collection[str]) -> None:
 
 def file_for_each(path: Path, recordings: Collection[str], failures: Collection[str]) -> dict[str, Path]:
     """Claim a file for each recording: `path` if only one was given, and otherwise NAME.RECORDING.EXTENSION."""
-    if len(recordings) + len(failures) < 2:
+    if len({*recordings, *failures}) < 2:
         return dict.fromkeys(recordings, path)
     files = {name: path.with_stem(f"{path.stem}.{name}") for name in recordings}
     will_write_in(path.parent, [file.name for file in files.values()], "one for each recording")
@@ -55,7 +55,7 @@ def write_result[Result](
     by_recording: Mapping[str, Result],
     failures: Collection[str],
 ) -> list[Path]:
-    """Returns the files written. A result with failures never replaces a file that held several recordings."""
+    """Returns the files written. One that lacks a recording, or the end of one, never replaces a file."""
     check_suffix(path := Path(path), formats)
     text, holds_several = formats[path.suffix.lower()]
     if failures and not by_recording:
@@ -63,7 +63,8 @@ def write_result[Result](
     elif holds_several or not by_recording:
         files = {sparing(path, bool(failures)): whole}
     else:
-        files = {file: by_recording[name] for name, file in file_for_each(path, by_recording, failures).items()}
+        names = file_for_each(path, by_recording, failures)
+        files = {sparing(file, name in failures): by_recording[name] for name, file in names.items()}
     for file, result in files.items():
         write_text(file, text(result))
     return list(files)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from recognizer.data.audio import RATE, read_blocks
+from recognizer.data.audio import RATE, Reading, Track
 from recognizer.front_end.spectra import FRAME_RATE, power_spectra
 from scoring.files import InputError, StrPath, replacing
 from segmenter.segments import KINDS, Segment, spans
@@ -24,6 +24,7 @@ def draw_spectrogram(
     automatic: Sequence[Segment],
     reference: Sequence[Segment] = (),
     span: tuple[float, float] | None = None,
+    track: Track = None,
 ) -> None:
     """Draw a whole recording, or the seconds in `span`."""
     duration = automatic[-1].end if automatic else 0.0
@@ -32,7 +33,7 @@ def draw_spectrogram(
         raise InputError(f"lasts {duration:.2f} s, which leaves nothing to draw", audio)
     figure = Figure(figsize=(14, 5), layout="constrained")
     labels, picture = figure.subplots(2, sharex=True, height_ratios=[1, 4])
-    levels = _levels(audio, round(start * FRAME_RATE), round(end * FRAME_RATE))
+    levels = _levels(Reading(audio, track=track), round(start * FRAME_RATE), round(end * FRAME_RATE))
     extent, top = (start, end, 0, RATE / 2000), np.percentile(levels, 99.9)
     picture.imshow(levels.T, "Greys", aspect="auto", origin="lower", extent=extent, vmin=top - _RANGE, vmax=top)
     picture.set(xlabel="seconds", ylabel="kHz", xlim=(start, end))
@@ -54,7 +55,7 @@ def draw_spectrogram(
         figure.savefig(scratch)
 
 
-def _levels(audio: StrPath, first: int, last: int) -> np.ndarray:
+def _levels(audio: Reading, first: int, last: int) -> np.ndarray:
     """(columns, bins) dB from frame `first` to `last`, averaged as they are read so that any length fits in memory."""
     columns = min(last - first, _COLUMNS)
     sums, counts = np.zeros((columns, 257)), np.zeros((columns, 1))
@@ -66,9 +67,9 @@ def _levels(audio: StrPath, first: int, last: int) -> np.ndarray:
     return 10 * np.log10(sums / counts.clip(1) + 1e-6)
 
 
-def _numbered_spectra(audio: StrPath, last: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _numbered_spectra(audio: Reading, last: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     done = 0
-    for power in power_spectra(read_blocks(audio)):
+    for power in power_spectra(iter(audio)):
         yield np.arange(done, done + len(power)), power.double().numpy()
         if (done := done + len(power)) >= last:
             return

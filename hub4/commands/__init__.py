@@ -2,11 +2,11 @@
 
 import atexit
 import gc
-import logging
 import os
 import sys
 from importlib import import_module
 
+from hub4.commands.log import showing_the_log
 from hub4.commands.stopping import stopping_cleanly
 from scoring.files import InputError
 from scoring.guard import guarded
@@ -74,8 +74,7 @@ def _run(name: str, arguments: list[str]) -> None:
     elif name not in COMMANDS:
         sys.exit(f"hub4: there is no command {name!r}\n\n{_overview()}")
     else:
-        logging.basicConfig(format="hub4: %(message)s")
-        with guarded():
+        with showing_the_log(), guarded():
             import_module(f"{__name__}.{name}").app(arguments, prog_name=f"hub4 {name}")
 
 

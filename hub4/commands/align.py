@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.guard import will_write
 
 app = command()
@@ -19,6 +19,7 @@ def main(
     phones: Annotated[Path | None, typer.Option(help="Also write the phones, as CTM.")] = None,
     textgrid: Annotated[Path | None, typer.Option(help="Also write a Praat TextGrid of each recording here.")] = None,
     system: SystemName = "classic",
+    track: AudioTrack = None,
     settings: Set = None,
     device: Device = "auto",
     jobs: Jobs = None,
@@ -28,6 +29,7 @@ def main(
     from recipes.aligning import align, will_write_textgrids, write_textgrids
     from recipes.models.pronouncing import report_guesses
     from recognizer.data.corpus import REFERENCE, read_corpus
+    from scoring.dispatch import sparing
     from scoring.formats.ctm import write_ctm
 
     given = read_corpus(corpus)
@@ -35,10 +37,13 @@ def main(
     if textgrid:
         will_write_textgrids(textgrid, {turn.recording for turn in given.spoken_turns})
     with working(jobs, device, scheduler, None) as workers:
-        aligned = align(given, system, settings or (), workers=workers)
-    write_ctm(out, aligned.words)
+        aligned = align(given, system, settings or (), track=track, workers=workers)
+    is_partial = any(report.truncation for report in aligned.reports.values())
+    write_ctm(written := sparing(out, is_partial), aligned.words)
+    if written != out:
+        print(f"hub4: wrote {written}", file=sys.stderr)
     if phones:
-        write_ctm(phones, aligned.phones)
+        write_ctm(sparing(phones, is_partial), aligned.phones)
     if textgrid:
         write_textgrids(textgrid, aligned)
     report_guesses(*aligned.guessed)

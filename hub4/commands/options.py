@@ -16,6 +16,10 @@ SystemName = Annotated[str, typer.Option("--system", help="A built-in system, or
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where the dense arithmetic runs.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use, here or on the cluster.", show_default="all")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+AudioTrack = Annotated[
+    str | None,
+    typer.Option(metavar="N|LANGUAGE", help="The audio track: its number or language.", show_default="the file's"),
+]
 Recipe = Annotated[str, typer.Argument(help="A built-in recipe, such as demo, or a TOML file.", show_default=False)]
 CorpusFolder = Annotated[Path | None, typer.Option("--corpus", help="A folder of recordings with a reference.stm.")]
 RunFolder = Annotated[Path | None, typer.Option("--out", help="Where the results go.", show_default="under runs/")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hub4.commands.options import Set, command
+from hub4.commands.options import AudioTrack, Set, command
 from recipes.preparation.kinds import KINDS
 
 app = command()
@@ -23,6 +23,7 @@ def main(
     copy: Annotated[bool, typer.Option("--copy", help="Copy the recordings instead of linking to them.")] = False,
     keep_noises: Annotated[bool, typer.Option("--keep-noises", help="Keep marks of noises, for training.")] = False,
     partial: Annotated[bool, typer.Option("--partial", help="Leave out transcripts that have no audio.")] = False,
+    track: AudioTrack = None,
     settings: Set = None,
 ) -> None:
     """Turn transcripts in other formats into a corpus: check them, pair them with their audio, and summarise."""
@@ -34,6 +35,7 @@ def main(
         out,
         settings or (),
         audio=audio,
+        track=track,
         speakers=speakers,
         encoding=encoding,
         language=language,

@@ -1,5 +1,6 @@
 """`hub4 segment`."""
 
+import logging
 import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from hub4.commands import describe
-from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.files import InputError
 from scoring.guard import will_write
 
@@ -30,6 +31,7 @@ def main(
         tuple[float, float] | None, typer.Option(metavar="FROM TO", help="The seconds to draw.", show_default="all")
     ] = None,
     system: SystemName = "classic",
+    track: AudioTrack = None,
     settings: Set = None,
     device: Device = "auto",
     jobs: Jobs = None,
@@ -60,13 +62,13 @@ def main(
     classes, voices = _truth(segment.read_classes, reference, files), _truth(segment.read_speakers, turns, files)
 
     with working(jobs, device, scheduler, None) as workers:
-        done = segment.segment_files(audio, chosen, workers=workers, keep_going=True)
+        done = segment.segment_files(audio, chosen, track=track, workers=workers, keep_going=True)
     for error in done.failures.values():
-        print(f"hub4: {describe(error)}", file=sys.stderr)
+        logging.getLogger("hub4").error("%s", describe(error))
     written = segment.write_segments(out, done) if out else []
     written += segment.write_segments(speakers, done, "speaker") if speakers else []
     for name, picture in file_for_each(plot, done.segments, done.failures).items() if plot else ():
-        draw_spectrogram(picture, files[name], done.segments[name], classes.get(name, ()), span)
+        draw_spectrogram(picture, files[name], done.segments[name], classes.get(name, ()), span, track)
         written.append(picture)
     if set(written) - {out, speakers, plot}:
         print(f"hub4: wrote {', '.join(map(str, written))}", file=sys.stderr)

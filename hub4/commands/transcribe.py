@@ -1,5 +1,6 @@
 """`hub4 transcribe`."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands import describe
-from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.guard import will_write
 
 app = command()
@@ -26,6 +27,7 @@ def main(
     graphs: Annotated[
         Path | None, typer.Option(help="Also write the word graphs to this folder, in HTK's SLF.")
     ] = None,
+    track: AudioTrack = None,
     settings: Set = None,
     device: Device = "auto",
     jobs: Jobs = None,
@@ -50,7 +52,9 @@ def main(
         will_write_graphs(graphs, names)
     with working(jobs, device, scheduler, cache) as workers:
         keep = bool(nbest or graphs)
-        transcript = transcribe(audio, chosen, pem=pem, uem=uem, workers=workers, keep_going=True, keep_lists=keep)
+        transcript = transcribe(
+            audio, chosen, track=track, pem=pem, uem=uem, workers=workers, keep_going=True, keep_lists=keep
+        )
     written = write_transcript(out, transcript) if out else []
     if not out:
         sys.stdout.write(format_ctm(transcript.words))
@@ -59,7 +63,7 @@ def main(
     if graphs:
         write_graphs(graphs, transcript, chosen)
     for error in transcript.failures.values():
-        print(f"hub4: {describe(error)}", file=sys.stderr)
+        logging.getLogger("hub4").error("%s", describe(error))
     if written and written != [out]:
         print(f"hub4: wrote {', '.join(map(str, written))}", file=sys.stderr)
     raise typer.Exit(1 if transcript.failures else 0)

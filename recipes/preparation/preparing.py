@@ -9,10 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from recipes.preparation.kinds import KINDS
+from recipes.preparation.sound import with_track
 from recipes.preparation.summary import Summary
 from recipes.settings.layers import Overrides
 from recognizer.confinement import is_inside, unvouched, vouch_for_links
-from recognizer.data.audio import duration
+from recognizer.data.audio import Reading, Report, Track
 from recognizer.data.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, visible_files
 from recognizer.data.readers.annotations import DECLARATIONS, END, Annotation, Request, excluded, joined, spans_of
 from scoring.files import InputError, StrPath, real
@@ -35,6 +36,7 @@ def prepare(
     settings: Overrides = (),
     *,
     audio: StrPath | None = None,
+    track: Track = None,
     speakers: StrPath | None = None,
     encoding: str | None = None,
     language: str = "en",
@@ -45,6 +47,7 @@ def prepare(
     """Write a new corpus folder from a file or folder of one of the `KINDS`.
 
     audio: where the recordings are, if not in the transcripts' folder. They are linked to, unless `copy`.
+    track: the audio track to use, which is then written as FLAC.
     speakers: the file that describes the speakers, if it is not with the transcripts.
     language: a code such as "es", in which the numbers of captions, text and Lhotse's manifests are spelt out.
     keep_noises: write `[breath]` and the like, which training can use but scoring would count as words.
@@ -75,6 +78,7 @@ def prepare(
             request.notes.append("No recording was found, so only the reference is written; give --audio FOLDER.")
         else:
             found = _with_audio(found, partial, request.notes)
+            found = found if track is None else with_track(found, track, folder)
         turns, seconds = _checked(found)
         _take_audio(found, folder, copy)
         write_stm(folder / REFERENCE, _reference(turns, [one.declared for one in found]))
@@ -161,7 +165,7 @@ def _with_audio(found: Sequence[Annotation], partial: bool, notes: list[str]) ->
 def _checked(found: Iterable[Annotation]) -> tuple[list[Turn], dict[str, float]]:
     """All the turns, and each recording's seconds. Every transcript's first fault is raised at once."""
     turns: list[Turn] = []
-    seconds: dict[str, float] = {}
+    reports: dict[str, Report] = {}
     faults: list[Exception] = []
     recordings: dict[str, Annotation] = {}
     channels: dict[tuple[str, str], Annotation] = {}
@@ -172,34 +176,35 @@ def _checked(found: Iterable[Annotation]) -> tuple[list[Turn], dict[str, float]]
         try:
             if other := next((other for other in others if other is not one), None):
                 raise InputError(f"the recording {name} is in {other.file} too", one.file, _line(one))
-            if one.audio and name not in seconds:
-                seconds[name] = duration(one.audio)
-            turns += _timed(one, seconds.get(name))
+            if one.audio and name not in reports:
+                reports[name] = Reading(one.audio).report
+                reports[name].log(one.audio)
+            turns += _timed(one, reports.get(name))
         except (InputError, OSError) as error:
             faults.append(error)
     if faults:
         raise _all_of(faults, "Nothing was written.")
-    return turns, seconds
+    return turns, {name: report.seconds for name, report in reports.items()}
 
 
-def _timed(transcript: Annotation, seconds: float | None) -> Iterator[Turn]:
+def _timed(transcript: Annotation, report: Report | None) -> Iterator[Turn]:
     """The turns with their ends known, and regions that are not scored wherever nothing was transcribed."""
-    file, turns = transcript.file, transcript.turns
+    file, turns, seconds = transcript.file, transcript.turns, report.seconds if report else 0.0
     for turn in turns:
         tokens(turn.text, file, turn.line)
         check_parentheses(turn.text, file, turn.line)
-        if turn.end == END and seconds is None:
+        if turn.end == END and report is None:
             raise InputError("this turn goes on to the end of its recording, so give --audio", file, turn.line)
-    if transcript.audio and seconds is not None:
+    if transcript.audio and report:
         channel_numbers(turns, file)
         last = round(seconds, 3)
         turns = [replace(turn, end=max(last, turn.start)) if turn.end == END else turn for turn in turns]
         spoken = [turn for turn in turns if turn.text and not turn.ignored]
-        if error := overrun(spoken, transcript.audio, seconds, file):
+        if error := overrun(spoken, transcript.audio, report.reach, file):
             raise error
     yield from turns
     if transcript.covered is not None:
-        edges = [(0.0, 0.0), *joined([*transcript.covered, *spans_of(turns)]), (round(seconds or 0, 3), END)]
+        edges = [(0.0, 0.0), *joined([*transcript.covered, *spans_of(turns)]), (round(seconds, 3), END)]
         for channel in sorted({turn.channel for turn in turns}):
             for (_, start), (end, _) in pairwise(edges):
                 if end - start >= _UNTRANSCRIBED:

@@ -1,27 +1,19 @@
 """Find each job's turns: those that were given, the segmenter's, or the whole recording."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 from recipes.engine.workers import Workers
 from recipes.recordings.jobs import Job
 from recipes.recordings.ledger import Ledger
 from recipes.recordings.parts import Part
+from recipes.recordings.sources import measure
 from recipes.recordings.turns import Turn
-from recipes.segmenters import Segmenter, Segmenting
-from recognizer.data.audio import duration
+from recipes.segmenters import SegmentedAudio, Segmenter, Segmenting
 from segmenter import Segment
 
 SegmentEditor = Callable[[Job, list[Segment]], list[Segment]]
 _AHEAD = 32  # recordings that are segmented at a time, for each worker
-
-
-class Measuring(NamedTuple):
-    path: Path
-
-    def run(self) -> float:
-        return duration(self.path)
+_ALL_SPEECH = Segment(0, float("inf"), "speech")
 
 
 def find_turns(
@@ -33,21 +25,22 @@ def find_turns(
         segmenting = [
             Segmenting(job.source, segmenter, workers.device) for job in some if segmenter and job.partitions is None
         ]
-        measuring = [Measuring(job.source.path) for job in some if not segmenter or job.partitions is not None]
+        measuring = [(job.source.path, job.source.track) for job in some if not segmenter or job.partitions is not None]
         segmented = iter(workers.run("segment", segmenting, keep_going=True))
-        measured = iter(workers.run("measure", measuring, keep_going=True))
+        measured = iter(list(workers.map("measure", measure, measuring, keep_going=True)))
         for job in some:
             result = next(segmented) if segmenter and job.partitions is None else next(measured)
             if isinstance(result, Exception):
                 ledger.fail(job, result)
-            elif isinstance(result, list):
-                yield Part(job, _speech(job, result, edit), result[-1].end if result else 0.0)
-            elif job.partitions is None:
-                yield Part(job, _speech(job, [Segment(0, float("inf"), "speech")], edit), result)
-            elif error := job.overrun(result):
+                continue
+            segments, report = result if isinstance(result, SegmentedAudio) else ([_ALL_SPEECH], result)
+            ledger.open(job, report, segments)
+            if job.partitions is None:
+                yield Part(job, _speech(job, segments, edit), report.seconds)
+            elif error := job.overrun(report.reach):
                 ledger.fail(job, error)
             else:
-                yield Part(job, job.within_regions(job.given_turns()), result)
+                yield Part(job, job.within_regions(job.given_turns()), report.seconds)
 
 
 def _speech(job: Job, segments: list[Segment], edit: SegmentEditor | None) -> list[Turn]:

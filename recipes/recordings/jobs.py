@@ -6,10 +6,11 @@ from pathlib import Path
 
 from recipes.recordings.sources import Source
 from recipes.recordings.turns import Turn
+from recognizer.data.audio import Track, recordings
 from recognizer.data.corpus import channel_numbers, overrun
 from scoring.files import InputError, StrPath
-from scoring.formats.pem import Partition
-from scoring.formats.uem import Region
+from scoring.formats.pem import Partition, read_pem
+from scoring.formats.uem import Region, read_uem
 from scoring.labels import described
 from segmenter import Segment
 
@@ -45,12 +46,21 @@ class Job:
         return overrun(self.partitions or (), self.source.path, duration, self.listed_in)
 
 
+def read_jobs(audio: StrPath | Iterable[StrPath], pem: StrPath | None, uem: StrPath | None, track: Track) -> list[Job]:
+    """The jobs for one or more audio files, with the turns of a PEM file and the regions of a UEM file if given."""
+    files = recordings(audio)
+    partitions = None if pem is None else read_pem(pem)
+    regions = None if uem is None else read_uem(uem)
+    return plan_jobs(files, partitions, regions, pem, uem, track)
+
+
 def plan_jobs(
     audio: Mapping[str, Path],
     partitions: Sequence[Partition] | None = None,
     regions: Sequence[Region] | None = None,
     pem: StrPath | None = None,
     uem: StrPath | None = None,
+    track: Track = None,
 ) -> list[Job]:
     """A job for each channel that the partitions or regions name. `pem` and `uem` are their files, for errors."""
     turns, spans = _by_recording(partitions), _by_recording(regions)
@@ -69,7 +79,7 @@ def plan_jobs(
                 if its_spans is None
                 else tuple(r for r in its_spans if (span_numbers[r.channel.upper()] or 0) == (number or 0))
             )
-            jobs.append(Job(name, channel, Source(path.absolute(), number), kept, within, pem))
+            jobs.append(Job(name, channel, Source(path.absolute(), number, track=track), kept, within, pem))
     return jobs
 
 

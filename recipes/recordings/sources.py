@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from recipes.engine.timing import untimed
-from recognizer.data.audio import BLOCK, RATE, read_blocks
+from recognizer.data.audio import BLOCK, RATE, Reading, Report, Track
 from recognizer.data.conditions import Condition, Sources, simulate
 
 
@@ -25,12 +26,26 @@ class Source:
     channel: int | None = None  # from 0; None mixes them
     simulation: Simulation | None = None
     samples: np.ndarray | None = field(default=None, compare=False, repr=False)  # a part, to be heard instead of all
+    track: Track = None
+
+    @cached_property
+    def _reading(self) -> Reading:
+        return Reading(self.path, self.channel, self.track)
+
+    def report(self) -> Report:
+        """What the file holds, and what is lost of it. This costs nothing once `blocks` has been read to its end."""
+        return self._reading.report
 
     def blocks(self) -> Iterator[np.ndarray]:
         if self.samples is not None:
             return _in_blocks(self.samples)
-        blocks = read_blocks(self.path, self.channel)
+        blocks = iter(self._reading)
         return blocks if self.simulation is None else _simulated(blocks, self.simulation)
+
+
+def measure(path: Path, track: Track = None) -> Report:
+    """A recording's report, as a stage of its own."""
+    return Reading(path, track=track).report
 
 
 def _in_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:

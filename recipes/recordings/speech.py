@@ -10,7 +10,8 @@ import torch
 from recipes.models.acoustic import acoustic_model
 from recipes.recordings.sources import Source
 from recipes.settings.sections import Model
-from recognizer.data.corpus import channel_numbers, overrun
+from recognizer.data.audio import Track
+from recognizer.data.corpus import OVERRUN, channel_numbers, overrun
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
 from recognizer.search.alignment import Alignment
@@ -33,13 +34,16 @@ class Speech(NamedTuple):
         return [self.variants[word] for word in self.words[turn]]
 
     def spans(self, frames: int) -> list[slice]:
-        """Each turn's frames, in a recording of this many."""
-        if error := overrun(self.turns, self.source.path, frames / FRAME_RATE, self.listed_in or None):
+        """Each turn's frames, in a recording of this many. One that a truncated file does not finish has none."""
+        if error := overrun(self.turns, self.source.path, self.source.report().reach, self.listed_in or None):
             raise error
-        return [slice(round(turn.start * FRAME_RATE), round(turn.end * FRAME_RATE)) for turn in self.turns]
+        spans = [slice(round(turn.start * FRAME_RATE), round(turn.end * FRAME_RATE)) for turn in self.turns]
+        return [span if span.stop <= frames + OVERRUN * FRAME_RATE else slice(span.start, span.start) for span in spans]
 
 
-def speech_of(turns: Iterable[Turn], audio: Mapping[str, Path], lexicon: Lexicon, path: StrPath | None) -> list[Speech]:
+def speech_of(
+    turns: Iterable[Turn], audio: Mapping[str, Path], lexicon: Lexicon, path: StrPath | None, track: Track = None
+) -> list[Speech]:
     files, by_recording = {name.casefold(): file for name, file in audio.items()}, dict[str, list[Turn]]()
     for turn in turns:
         by_recording.setdefault(turn.recording.casefold(), []).append(turn)
@@ -49,7 +53,8 @@ def speech_of(turns: Iterable[Turn], audio: Mapping[str, Path], lexicon: Lexicon
             said = sorted((turn for turn in listed if turn.channel.upper() == channel), key=lambda t: (t.start, t.end))
             words = [[word for word in words_of(turn) if word in lexicon] for turn in said]
             variants = {word: lexicon[word] for sentence in words for word in sentence}
-            channels.append(Speech(Source(files[recording].absolute(), number), said, words, variants, str(path or "")))
+            source = Source(files[recording].absolute(), number, track=track)
+            channels.append(Speech(source, said, words, variants, str(path or "")))
     return channels
 
 

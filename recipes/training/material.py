@@ -8,11 +8,11 @@ from pathlib import Path
 
 from recipes.engine.workers import Workers
 from recipes.models import pronouncing
+from recipes.recordings.sources import measure
 from recipes.recordings.speech import Speech, speech_of
 from recipes.settings.sections import Models
 from recipes.training.shards import Alignments
 from recognizer.acoustics.hmms import MOST_PHONES, SILENCE
-from recognizer.data.audio import duration
 from recognizer.data.corpus import REFERENCE, overrun, read_corpus
 from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import FILLER, Lexicon, phones_in
@@ -47,15 +47,13 @@ def gather(workers: Workers, folder: Path, chosen: Models, phones: Sequence[str]
     for turn in turns:
         by_recording.setdefault(turn.recording.casefold(), []).append(turn)
     audio = {name.casefold(): path for name, path in corpus.audio.items() if name.casefold() in by_recording}
-    durations = workers.map(
-        "check", duration, [(path.absolute(),) for path in audio.values()], keep_going=True, cached=False
-    )
-    for (name, path), seconds in zip(audio.items(), durations, strict=True):
-        if (
-            error := seconds
-            if isinstance(seconds, Exception)
-            else overrun(by_recording[name], path, seconds, reference)
-        ):
+    reports = workers.map("measure", measure, [(path.absolute(), None) for path in audio.values()], keep_going=True)
+    for (name, path), report in zip(audio.items(), reports, strict=True):
+        if isinstance(report, Exception):
+            faults.append(str(report))
+            continue
+        report.log(path.absolute())
+        if error := overrun(by_recording[name], path, report.reach, reference):
             faults.append(str(error))
     words = sorted({word for turn in turns for word in words_of(turn)})
     if phones is None:

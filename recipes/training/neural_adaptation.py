@@ -66,8 +66,9 @@ def _heard(
     for group in groups([Recording(job.recording, job.source, job.given_turns(), True) for job in jobs]):
         pieces, durations = encode_recordings(group, whole, encoder, skip_pauses, workers)
         for job, duration in zip(jobs, durations, strict=False):
-            if error := duration if isinstance(duration, Exception) else job.overrun(duration):
+            if error := duration if isinstance(duration, Exception) else job.overrun(job.source.report().reach):
                 raise error
+            job.source.report().log(job.source.path)
         heard += pieces
         transcripts += [said[(jobs[place.recording].partitions or ())[place.turn].line] for place, *_ in pieces]
         jobs = jobs[len(group) :]

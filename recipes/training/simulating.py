@@ -10,7 +10,6 @@ import torch
 from recipes.experiments.recipe import Sounds
 from recipes.recordings.speech import Speech
 from recipes.training.shards import Made, Take
-from recognizer.data.audio import read_audio
 from recognizer.data.conditions import Condition, Sources, simulate
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.spectra import HOP
@@ -30,7 +29,7 @@ def simulated(
     device: str,
 ) -> Made:
     """Cepstra. Each run of a speaker's turns gets one of `conditions`, and a vocal tract up to `warp` off its own."""
-    audio = [read_audio(speech.source.path, speech.source.channel) for _, speech in channels]
+    audio = [np.concatenate([np.zeros(0, np.float32), *speech.source.blocks()]) for _, speech in channels]
     sources = Sources.from_folders(**dict(sounds))
     sources = replace(sources, speech=sources.speech or audio)  # for babble
     for (number, speech), samples in zip(channels, audio, strict=True):

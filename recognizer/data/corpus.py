@@ -18,7 +18,7 @@ REFERENCE = "reference.stm"
 _NOT_AUDIO = {".stm", ".pem", ".uem", ".rttm", ".ctm", ".glm", ".trn", ".txt", ".md", ".csv", ".json", ".toml"}
 _NOT_AUDIO |= {".srt", ".vtt", ".textgrid", ".lab", ".xml", ".sgml", ".sgm", ".utf", ".dtd", ".jsonl", ".scp", ".gz"}
 _NOT_AUDIO |= {".doc", ".html", ".pdf", ".jpg", ".png", ".webp", ".bak"}
-_OVERRUN = 1.0  # seconds by which a turn may pass the end of its recording
+OVERRUN = 1.0  # seconds by which a turn may pass the end of its recording
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,6 @@ def overrun(turns: Iterable[Turn | Partition], audio: Path, duration: float, pat
     faults = [
         str(InputError(f"the turn ends at {turn.end:g} s, but {audio} lasts {duration:.2f} s", path, turn.line))
         for turn in turns
-        if turn.end > duration + _OVERRUN
+        if turn.end > duration + OVERRUN
     ]
     return InputError("\n".join(faults)) if faults else None

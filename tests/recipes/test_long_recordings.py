@@ -73,10 +73,16 @@ def test_parts_give_the_words_and_times_of_the_whole(request, small_system, opti
 
 
 @pytest.mark.usefixtures("short_parts")
-def test_a_long_recording_that_breaks_late_gives_no_words_and_spoils_no_other(small_corpus, small_system, tmp_path):
-    samples = read_audio(DEMO / "demo.opus")[: 70 * RATE]
-    samples[-RATE] = np.nan
-    soundfile.write(tmp_path / "broken.wav", samples, RATE, "FLOAT")
+def test_a_long_recording_whose_disk_fails_gives_no_words_and_spoils_no_other(
+    small_corpus, small_system, tmp_path, monkeypatch
+):
+    def failing(source, blocks=Source.blocks):
+        yield from blocks(source)
+        if source.path.stem == "broken" and source.samples is None:
+            raise OSError("input/output error")
+
+    monkeypatch.setattr(Source, "blocks", failing)
+    soundfile.write(tmp_path / "broken.wav", read_audio(DEMO / "demo.opus")[: 40 * RATE], RATE)
     files = [tmp_path / "broken.wav", small_corpus / "call.wav"]
     transcript = transcribe(files, small_system, ["segment=false", "adaptation.mllr=false"], keep_going=True)
     assert list(transcript.failures) == ["broken"]

@@ -112,7 +112,7 @@ def test_a_gap_keeps_its_place(tmp_path, sound, name, caplog):
     path = make(tmp_path, name, clock=without(2, 5))
     samples = read_audio(path)
     assert len(caplog.messages) == 1 and "s of audio lost, at 0:02.0" in caplog.text
-    assert lost(Reading(path).survey()) == pytest.approx(3, abs=0.04)
+    assert lost(Reading(path).report) == pytest.approx(3, abs=0.04)
     assert duration(path) == len(samples) / RATE
     assert pip_time(samples) == pytest.approx(pip_time(ffmpeg(path, "-af", "aresample=async=1")), abs=0.03)
     assert pip_time(samples) == pytest.approx(pip_time(read_audio(sound(name))), abs=0.011)
@@ -126,7 +126,7 @@ def test_sound_that_starts_after_the_pictures_keeps_its_place(tmp_path, name, ca
 
 
 def test_sound_that_stops_before_the_pictures_is_not_truncated(tmp_path):
-    assert not Reading(make(tmp_path, "a.mkv", video=12)).survey().truncation
+    assert not Reading(make(tmp_path, "a.mkv", video=12)).report.truncation
 
 
 CLOCKS = {  # each with the seconds of silence that it stands for, and the number of its resets

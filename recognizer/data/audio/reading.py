@@ -43,19 +43,22 @@ def duration(path: StrPath, track: Track = None) -> float:
 
 
 class Reading:
-    """Iterate for float32 samples, full scale being 1, up to 30 s at a time. After the last, `report` is filled in.
+    """Iterate for float32 samples, full scale being 1, up to 30 s at a time.
 
     `channel` counts from 0. Without it the channels are mixed.
     """
 
     def __init__(self, path: StrPath, channel: int | None = None, track: Track = None) -> None:
         self.path, self.channel, self.track = path, channel, track
-        self.report = Report()
+        self._report: Report | None = None
 
-    def survey(self) -> Report:
-        """Read to the end, for the report alone."""
-        deque(self, maxlen=0)
-        return self.report
+    @property
+    def report(self) -> Report:
+        """What the file turned out to hold. It is read to the end for this, unless it has been already."""
+        if self._report is None:
+            deque(self, maxlen=0)
+        assert self._report is not None
+        return self._report
 
     def __iter__(self) -> Iterator[np.ndarray]:
         with opened(self.path) as container:
@@ -85,7 +88,7 @@ class Reading:
                 clock.losses.append(Loss(seconds, decoder.lost))
             resets = () if container.format.name == "ogg" else tuple(clock.resets)  # each link of a chain starts at 0
             unread = unread_share(container, decoder.end)
-            self.report = Report(seconds, is_silent, tuple(clock.losses), resets, unread, choice, cut)
+            self._report = Report(seconds, is_silent, tuple(clock.losses), resets, unread, choice, cut)
 
     def _resampled(self, placed: Iterable[Any], most_channels: int) -> Iterator[np.ndarray]:
         """Mono blocks at 16 kHz, from frames and seconds of silence."""

@@ -1,6 +1,7 @@
 """What reading a recording met, and the lines that tell the user."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,13 +21,18 @@ class Loss(NamedTuple):
 class Report:
     """It names no file, so that it can be cached by the file's content."""
 
-    seconds: float = 0.0
-    is_silent: bool = True  # every sample is zero
-    losses: tuple[Loss, ...] = ()
-    resets: tuple[float, ...] = ()  # the times at which the container's clock jumped, and was not followed
-    unread: float = 0.0  # the share of the file that comes after the end of the track, if it is large
-    tracks: str = ""  # which was heard, if there was a choice
-    truncation: str = ""  # what shows that the file ends early
+    seconds: float
+    is_silent: bool  # every sample is zero
+    losses: tuple[Loss, ...]
+    resets: tuple[float, ...]  # the times at which the container's clock jumped, and was not followed
+    unread: float  # the share of the file that comes after the end of the track, if it is large
+    tracks: str  # which was heard, if there was a choice
+    truncation: str  # what shows that the file ends early
+
+    @property
+    def reach(self) -> float:
+        """The time up to which a transcript may have turns. If the file ends early, no turn is at fault."""
+        return math.inf if self.truncation else self.seconds
 
     def error(self, path: StrPath) -> InputError | None:
         """The error, if the file ends early."""
