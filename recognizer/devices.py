@@ -80,6 +80,13 @@ def has_int8() -> bool:
     return _processor_has("vnni") and hasattr(torch, "_int_mm")
 
 
+def has_avx2() -> bool:
+    """Whether torch's oneDNN has AVX2 at least, with which int8 products are still faster than those of floats."""
+    is_capped = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith("SSE")
+    is_able = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return is_able and not is_capped and hasattr(torch.ops.onednn, "qlinear_pointwise")
+
+
 def fast_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if has_bfloat16(device) else torch.float32
 

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from recognizer.confinement import files_under
-from recognizer.devices import has_bfloat16, has_int8
+from recognizer.devices import has_avx2, has_bfloat16, has_int8
 from scoring.files import InputError, read_text
 
 PINNED = {
@@ -169,6 +169,6 @@ def choose_precision(asked: str, folder: Path, device: str) -> str:
         raise InputError("the precision int8 is for Parakeet models; use auto, bfloat16 or float32")
     if asked in ("int8", "float32"):
         return asked
-    if asked == "auto" and device == "cpu" and is_conformer(folder) and has_int8():
+    if asked == "auto" and device == "cpu" and is_conformer(folder) and (has_int8() or has_avx2()):
         return "int8"
     return "bfloat16" if has_bfloat16(torch.device(device)) else "float32"

@@ -9,8 +9,9 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from recognizer.devices import has_bfloat16, has_int8
+from recognizer.devices import has_avx2, has_bfloat16, has_int8
 from recognizer.neural import kernels
+from recognizer.neural.avx2 import PackedMatrix
 from recognizer.neural.conformer import Conformer, attend
 from recognizer.neural.kernels import Rows
 from recognizer.neural.weights import Attention, Convolution, FeedForward, Linear, Norm, Weights
@@ -21,10 +22,12 @@ _EXACT_TERMS = 1024  # so many products of two int8 numbers sum to less than 2**
 class QuantisedConformer(Conformer):
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights, torch.bfloat16 if has_bfloat16() else torch.float32)
+        self._multiplier = Multiplier()
 
     def _through_blocks(self, pieces: Sequence[torch.Tensor], layers: Sequence[int]) -> list[np.ndarray]:
         embedded = [frames.numpy() for frames in pieces]
-        batch = _Batch(embedded, max(3 * embedded[0].shape[1], len(self.weights.blocks[0].first.widen.bias)))
+        widest = max(3 * embedded[0].shape[1], len(self.weights.blocks[0].first.widen.bias))
+        batch = _Batch(embedded, widest, self._multiplier)
         by_block = zip(*(self.positions(len(frames)) for frames in embedded), strict=True)
         states = []
         for layer, (block, positions) in enumerate(zip(self.weights.blocks[: layers[-1]], by_block, strict=False), 1):
@@ -37,11 +40,26 @@ class QuantisedConformer(Conformer):
         return np.split(np.hstack(states), batch.bounds[1:-1])
 
 
-def multiply_int8(rows: torch.Tensor, weight: torch.Tensor, sums: torch.Tensor) -> None:
-    """`sums` becomes the exact product, in int32. A processor without instructions for it gets the same from floats."""
-    if has_int8():
-        torch._int_mm(rows, weight, out=sums)
-        return
+class Multiplier:
+    """Exact products of int8 matrices, by the best instructions that the processor has. It keeps the weights alive."""
+
+    def __init__(self) -> None:
+        self._packed: dict[int, tuple[np.ndarray, PackedMatrix]] = {}
+
+    def __call__(self, rows: np.ndarray, weight: np.ndarray, sums: np.ndarray) -> None:
+        """`sums` becomes the product, in int32."""
+        if has_int8():
+            torch._int_mm(torch.from_numpy(rows), torch.from_numpy(weight), out=torch.from_numpy(sums))
+        elif not (has_avx2() and self._pack(weight).multiply(rows, sums)):
+            _multiply_as_floats(*map(torch.from_numpy, (rows, weight, sums)))
+
+    def _pack(self, weight: np.ndarray) -> PackedMatrix:
+        if id(weight) not in self._packed:
+            self._packed[id(weight)] = weight, PackedMatrix(weight)
+        return self._packed[id(weight)][1]
+
+
+def _multiply_as_floats(rows: torch.Tensor, weight: torch.Tensor, sums: torch.Tensor) -> None:
     sums.zero_()
     for some_rows, some_weights in zip(rows.split(_EXACT_TERMS, 1), weight.split(_EXACT_TERMS), strict=True):
         sums += (some_rows.float() @ some_weights.float()).int()
@@ -50,7 +68,8 @@ def multiply_int8(rows: torch.Tensor, weight: torch.Tensor, sums: torch.Tensor) 
 class _Batch:
     """Stacked frames, and the memory that every layer works in: fresh memory would cost as much as the kernels."""
 
-    def __init__(self, pieces: Sequence[np.ndarray], widest: int) -> None:
+    def __init__(self, pieces: Sequence[np.ndarray], widest: int, multiplier: Multiplier) -> None:
+        self._multiplier = multiplier
         self.frames, self.bounds = np.concatenate(pieces), np.cumsum([0, *map(len, pieces)])
         count = len(self.frames)
         self._steps, self._sums = np.empty(count * widest, np.int8), np.empty(count * widest, np.int32)
@@ -86,7 +105,7 @@ class _Batch:
 
     def _multiply(self, layer: Linear) -> Rows:
         rows = self._rows(layer)
-        multiply_int8(*map(torch.from_numpy, (rows.steps, layer.weight, rows.sums)))
+        self._multiplier(rows.steps, layer.weight, rows.sums)
         return rows
 
     def _rows(self, layer: Linear) -> Rows:

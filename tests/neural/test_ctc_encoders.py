@@ -1,4 +1,5 @@
 import shutil
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -6,12 +7,12 @@ import torch
 from torch.nn import functional
 
 from recipes.models.encoders import Encoder, load_encoder
-from recognizer.devices import has_int8
+from recognizer.devices import has_avx2, has_int8
 from recognizer.neural import kernels
 from recognizer.neural.adaptation import emissions
 from recognizer.neural.checkpoint import choose_precision, folder_of
 from recognizer.neural.log_mel import log_mel
-from recognizer.neural.quantised import multiply_int8
+from recognizer.neural.quantised import Multiplier
 from recognizer.neural.weights import Filter, Linear, Norm, read_weights
 from scoring.files import InputError
 
@@ -113,25 +114,36 @@ def test_the_fused_kernels_agree_with_torch():
 
 
 @pytest.mark.parametrize(
-    ("vnni", "bfloat16", "conformer", "other"),
-    [(True, True, "int8", "bfloat16"), (True, False, "int8", "float32"), (False, False, "float32", "float32")],
+    ("avx2", "vnni", "bfloat16", "conformer", "other"),
+    [
+        (True, True, True, "int8", "bfloat16"),
+        (True, True, False, "int8", "float32"),
+        (True, False, False, "int8", "float32"),
+        (False, False, False, "float32", "float32"),
+    ],
 )
 def test_the_precision_follows_the_processor(
-    monkeypatch, tiny_parakeet, tiny_wav2vec2, vnni, bfloat16, conformer, other
+    monkeypatch, tiny_parakeet, tiny_wav2vec2, avx2, vnni, bfloat16, conformer, other
 ):
+    monkeypatch.setattr("recognizer.neural.checkpoint.has_avx2", lambda: avx2)
     monkeypatch.setattr("recognizer.devices._processor_has", {"vnni": vnni, "avx512_bf16": bfloat16}.get)
     assert [choose_precision("auto", model[1], "cpu") for model in (tiny_parakeet, tiny_wav2vec2)] == [conformer, other]
     with pytest.raises(InputError, match="int8 is for Parakeet"):
         choose_precision("int8", tiny_wav2vec2[1], "cpu")
 
 
-@pytest.mark.parametrize("has_instructions", [False, True] if has_int8() else [False])
-def test_int8_products_are_exact_on_any_processor(monkeypatch, has_instructions):
-    monkeypatch.setattr("recognizer.neural.quantised.has_int8", lambda: has_instructions)
+@pytest.mark.parametrize("instructions", ["none", *compress(["avx2", "vnni"], [has_avx2(), has_int8()])])
+@pytest.mark.parametrize(("frames", "inputs", "outputs"), [(20, 4096, 24), (1, 7, 3), (130, 1025, 200)])
+@pytest.mark.parametrize("is_huge", [False, True])
+def test_int8_products_are_exact_on_any_processor(monkeypatch, instructions, frames, inputs, outputs, is_huge):
+    monkeypatch.setattr("recognizer.neural.quantised.has_int8", lambda: instructions == "vnni")
+    monkeypatch.setattr("recognizer.neural.quantised.has_avx2", lambda: instructions == "avx2")
     random = np.random.default_rng(2)
-    rows, weight = random.integers(-128, 128, (20, 4096), np.int8), random.integers(-127, 128, (4096, 24), np.int8)
-    rows[0], weight[:, 0], rows[0, 0] = -127, 127, 2  # an odd sum, far past what float32 holds
-    multiply_int8(torch.tensor(rows), torch.tensor(weight), sums := torch.ones(20, 24, dtype=torch.int32))
+    rows = random.integers(-128, 128, (frames, inputs), np.int8)
+    weight = random.integers(-127, 128, (inputs, outputs), np.int8)
+    if is_huge:  # an odd sum, far past what float32 holds
+        rows[0], weight[:, 0], rows[0, 0] = -127, 127, 2
+    Multiplier()(rows, weight, sums := np.ones((frames, outputs), np.int32))
     assert np.array_equal(sums, rows.astype(np.int64) @ weight)
 
 

@@ -85,7 +85,7 @@ def test_a_processor_without_mkldnn_computes_in_float32(monkeypatch):
     """As on Apple silicon."""
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
     monkeypatch.setattr(devices, "_processor_has", devices._processor_has.__wrapped__)
-    assert (devices.fast_type(devices.CPU), devices.has_int8()) == (torch.float32, False)
+    assert (devices.fast_type(devices.CPU), devices.has_int8(), devices.has_avx2()) == (torch.float32, False, False)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
