@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, cast
+from typing import Any, cast, get_args
 
 from scoring.alignment.align import align
 from scoring.alignment.rules import Characters, Rules
@@ -19,7 +19,7 @@ from scoring.inputs import Source, Transcripts, load, with_known_ids
 from scoring.names import name_finder, renamed
 from scoring.regions import Regions
 from scoring.report import first_few
-from scoring.results import Normalisation, Result
+from scoring.results import Normalisation, NormaliserName, Result
 from scoring.speakers.diarisation import Diarisation, diarisation_error
 from scoring.text.forms import Form, Mapped, Whisper, WithoutStops
 from scoring.text.languages import guess_language, language_code
@@ -35,7 +35,7 @@ def score(
     glm: StrPath | Glm | None = None,
     *,
     normalise: bool | None = None,
-    normaliser: Literal["hub4", "whisper"] = "hub4",
+    normaliser: NormaliserName = "hub4",
     language: str | None = None,
     strict: bool = False,
     uem: StrPath | Iterable[Region] | None = None,
@@ -57,7 +57,8 @@ def score(
 
     glm: mapping rules; "english" for ours, which normalised English has by default; or "none".
     normalise: put both sides into spoken form. By default, that is done if either is written text.
-    normaliser: "whisper" counts as the Open ASR Leaderboard does, with Whisper's normaliser and unit costs.
+    normaliser: "whisper" counts as jiwer does after the `whisper-normalizer` package; "whisper-original" as it does
+        after OpenAI's own rules.
     language: a code such as "es", for the numbers. By default English, unless the text is in another script.
     strict: refuse a hypothesis that lacks a recording or an utterance.
     uem: score only the turns and words that lie in these regions.
@@ -68,9 +69,9 @@ def score(
     collar, overlap: for the diarisation error.
     formats: a name from `scoring.formats.registry.FORMATS` for each side, where its name and its text leave doubt.
     """
-    if normaliser not in ("hub4", "whisper"):
-        raise InputError(f"the normaliser is hub4 or whisper, not {normaliser!r}")
-    as_whisper = normaliser == "whisper"
+    if normaliser not in get_args(NormaliserName):
+        raise InputError(f"the normaliser {normaliser!r} is not one of {', '.join(get_args(NormaliserName))}")
+    as_whisper = normaliser != "hub4"
     if as_whisper and (normalise is False or glm not in (None, "none") or case_sensitive or by_time or tags):
         raise InputError("Whisper's normaliser cannot be turned off, nor go with a GLM, letter case, times or tags")
     said, heard = _load_both(reference, hypothesis, formats, keep_labels=as_whisper)
@@ -158,8 +159,8 @@ def _texts(side: Transcripts) -> list[str]:
 def _form(
     side: Transcripts, role: Role, normalisation: Normalisation | None, glm: StrPath | Glm | None, rules: Rules
 ) -> Form:
-    if normalisation and normalisation.normaliser == "whisper":
-        return Whisper(normalisation.language)
+    if normalisation and normalisation.normaliser != "hub4":
+        return Whisper(normalisation.language, original=normalisation.normaliser == "whisper-original")
     if normalisation and glm in (None, "english") and normalisation.language == "en":
         return Mapped(role, None, english_normaliser(role))
     kind = "ctm" if side.words else "stm" if side.stm.turns else "trn"

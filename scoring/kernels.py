@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import njit, types  # noqa: TID251
@@ -87,7 +87,7 @@ def _ingredients(value: Any, attributes: tuple[str, ...], visited: set[Any]) -> 
     elif isinstance(value, ModuleType):
         yield value.__name__
     elif isinstance(value, types.BaseTuple):
-        yield from _ingredients((getattr(value, "instance_class", None), list(value)), (), visited)
+        yield from _ingredients((getattr(value, "instance_class", None), list(cast(Any, value))), (), visited)
     elif isinstance(value, tuple | list):
         yield len(value), getattr(value, "_fields", None)
         for item in value:

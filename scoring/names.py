@@ -10,7 +10,9 @@ from scoring.formats.passages import Passage
 from scoring.inputs import Transcripts, load, with_known_ids
 from scoring.spelling import caseless
 
-_MEDIA = re.compile(r"\.(?:wav|flac|sph|mp[34]|m4[av]|aac|ogg|opus|webm|mkv|mov|avi|aiff?|wma|ts)$", re.IGNORECASE)
+_MEDIA_ENDING = r"\.(?i:wav|flac|sph|mp[34]|m4[av]|aac|ogg|opus|webm|mkv|mov|avi|aiff?|wma|ts)"
+_MEDIA = re.compile(rf"{_MEDIA_ENDING}$")
+_AFTER_MEDIA = re.compile(rf"{_MEDIA_ENDING}\.[^/\\]*$")  # as in `dev1.wav.words`
 _LANGUAGE = re.compile(r"\.[a-z]{2,3}(-\w+)?$")
 
 
@@ -31,18 +33,21 @@ def _keys(name: str) -> Iterator[str]:
     yield "/".join(re.split(r"[/\\]", _MEDIA.sub("", name))[-2:])  # as where each speaker's folder has a `1.wav`
     yield without_path(name)
     yield without_language(without_path(name))
+    yield _AFTER_MEDIA.sub("", name)
 
 
 def name_finder(known: Collection[str]) -> Callable[[str], str | None]:
     """A function that gives the one of `known` that a name stands for, if there is exactly one."""
-    exact, by_key = set(known), dict[str, set[str]]()
+    exact = set(known)
+    by_key: dict[str, set[str]] = {}  # filled when a name first fails to match exactly
 
     def find(name: str) -> str | None:
         if name in exact:
             return name
-        for other in () if by_key else exact:
-            for key in _keys(other):
-                by_key.setdefault(key, set()).add(other)
+        if not by_key:
+            for other in exact:
+                for key in _keys(other):
+                    by_key.setdefault(key, set()).add(other)
         after_prefix = name.partition(".")[2]  # `hub4 transcribe -o out.srt` writes out.RECORDING.srt
         keys = [*_keys(name), *(_keys(after_prefix) if after_prefix else ())]
         return next((next(iter(by_key[key])) for key in keys if len(by_key.get(key, ())) == 1), None)

@@ -96,6 +96,8 @@ def _how_normalised(result: Result) -> str:
     normaliser, language = result.normalisation
     if normaliser == "whisper":
         return "normalised by Whisper's normaliser, with unit costs"
+    if normaliser == "whisper-original":
+        return "normalised by Whisper's original rules, with unit costs"
     named = {"en": "English", "und": "text"}.get(language, f"text in `{language}`")
     return f"normalised as written {named}, which --no-normalise turns off"
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from scoring.files import InputError
 from scoring.formats.ctm import Word
@@ -125,10 +125,13 @@ def normalised_cross_entropy(scores: Iterable[tuple[float | None, bool]], counts
     return 1 + sum(math.log2(p if correct else 1 - p) for p, correct in clipped) / entropy
 
 
+NormaliserName = Literal["hub4", "whisper", "whisper-original"]
+
+
 class Normalisation(NamedTuple):
     """How written text was put into the form that was scored."""
 
-    normaliser: str  # "hub4" or "whisper"
+    normaliser: NormaliserName
     language: str  # a code
 
 

@@ -14,6 +14,7 @@ from scoring.collector import collector_paused
 from scoring.files import note_inputs, print_text, write_text
 from scoring.formats.registry import FORMATS
 from scoring.guard import will_write
+from scoring.results import NormaliserName
 
 app = command()
 
@@ -23,11 +24,6 @@ class Breakdown(StrEnum):
     RECORDING = "recording"
     SPEAKER = "speaker"
     SPEAKER_LABEL = "speaker-label"
-
-
-class Normaliser(StrEnum):
-    HUB4 = "hub4"
-    WHISPER = "whisper"
 
 
 @app.command()
@@ -45,8 +41,13 @@ def score(
         ),
     ] = None,
     normaliser: Annotated[
-        Normaliser, Option("--normaliser", "--normalizer", help="`whisper` counts as the Open ASR Leaderboard does.")
-    ] = Normaliser.HUB4,
+        NormaliserName,
+        Option(
+            "--normaliser",
+            "--normalizer",
+            help="`whisper` counts as whisper-normalizer and jiwer do; `whisper-original` keeps to OpenAI's rules.",
+        ),
+    ] = "hub4",
     language: Annotated[str | None, Option(metavar="CODE", help="Of the text, such as es; English by default.")] = None,
     strict: Annotated[bool, Option("--strict", help="Fail if a recording or an utterance is missing.")] = False,
     by: Annotated[list[Breakdown] | None, Option(help="A table to print, however long. May be repeated.")] = None,
@@ -90,7 +91,7 @@ def score(
         dict(zip(numbered, hypotheses, strict=True)),
         glm=glm,
         normalise=normalise,
-        normaliser=normaliser.value,
+        normaliser=normaliser,
         language=language,
         strict=strict,
         uem=uem,

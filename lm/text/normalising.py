@@ -84,7 +84,8 @@ def _say(lines: Iterable[str], spelled: Collection[str], pauses: bool, language:
     def say_acronym(match: re.Match[str]) -> str:
         if match[0] not in _READ_AS_LETTERS and match[0] not in spelled:
             return match[0]
-        return " ".join(match[0]) + "'" * match.string.startswith("s", match.end())
+        apostrophe = "'" if match.string.startswith("s", match.end()) else ""
+        return " ".join(match[0]) + apostrophe
 
     sentences = (line if line.isupper() else ACRONYM.sub(say_acronym, line) for line in written_sentences(lines))
     pieces = _BREAKS[pauses].split("\n".join(sentences))

@@ -13,13 +13,14 @@ from scoring.formats.captions import CLOCK, clock_seconds
 from scoring.formats.fields import seconds
 from scoring.formats.passages import Passage
 
-_FILES = ("audiofilepath", "recording", "recordingid", "file", "fileid", "filename", "filepath", "path", "audiopath")
-_FILES += ("audio", "audiofile", "wav", "wavfilename")
+_RECORDINGS = ("audiofilepath", "recording", "recordingid", "sessionid")
+_AUDIO = ("audiopath", "audio", "audiofile", "wav", "wavfilename")
+_FILES = (*_RECORDINGS, "file", "fileid", "filename", "filepath", "path", *_AUDIO)
 _IDS = ("audiofilepath", "id", "uttid", "utt", "utteranceid", "key")
 _REFERENCES = ("reference", "ref", "reftext", "groundtruth", "truth", "target")
 _HYPOTHESES = ("predtext", "hypothesis", "hyp", "hyptext", "prediction", "predicted", "pred")
 _WORDS = ("word", "token")
-_TEXTS = ("text", "transcript", "transcription", "sentence", "wrd", *_WORDS)
+_TEXTS = ("text", "transcript", "transcription", "sentence", "wrd", *_WORDS, "words")
 _STARTS = ("start", "starttime", "begin", "beg", "offset", "ts")
 _ENDS = ("end", "endtime", "stop", "endts")
 _SPEAKERS = ("speaker", "speakerid", "spk", "spkid", "clientid")
@@ -84,7 +85,7 @@ def passages_of(rows: Sequence[Row], path: StrPath | None, is_hypothesis: bool =
     if (text := text_column(names, is_hypothesis)) is None:
         cause = f"nothing here is named for its words, as `text` is; the names are {', '.join(list(names)[:10])}"
         raise InputError(cause, path, rows[0].line)
-    starts, ends, durations = (_times(rows, _column(names, wanted), path) for wanted in (_STARTS, _ENDS, ("duration",)))
+    starts = _times(rows, _column(names, _STARTS), path)
     timed = any(start is not None for start in starts)
     recording = _column(names, _FILES + _IDS if timed else _IDS + _FILES)
     recordings = _cells(rows, recording, path)
@@ -93,16 +94,16 @@ def passages_of(rows: Sequence[Row], path: StrPath | None, is_hypothesis: bool =
     for row, name in zip(rows, recordings, strict=True):
         if text not in row.cells or (recording and not name):
             raise InputError(f"this row has no `{recording if text in row.cells else text}`", path, row.line)
-    if timed:
+    ends = starts
+    if timed:  # without starts, nothing uses these columns
+        ends, durations = (_times(rows, _column(names, wanted), path) for wanted in (_ENDS, ("duration",)))
         _fill_in(starts, ends, durations, recordings)
     channels, speakers, punctuation = (
         _cells(rows, _column(names, wanted), path) for wanted in (("channel",), _SPEAKERS, ("punctuation",))
     )
-    texts = map(str.__add__, _cells(rows, text, path), punctuation, strict=False)
+    texts = map(str.__add__, _cells(rows, text, path), punctuation, strict=True)
     lines = (row.line for row in rows)
-    passages = list(
-        map(Passage, texts, starts, ends if timed else starts, recordings, channels, speakers, lines, strict=False)
-    )
+    passages = list(map(Passage, texts, starts, ends, recordings, channels, speakers, lines, strict=True))
     if recording and not timed and _key(text) not in _WORDS:
         _check_distinct(passages, path)
     return passages

@@ -36,7 +36,8 @@ def warn(cause: str, path: StrPath | None, line_numbers: Sequence[int]) -> None:
 
 def wrong_layout(layout: str, fields: list[str], path: StrPath | None, line: int) -> InputError:
     """The error for a line with too few or too many fields."""
-    return InputError(f"expected `{layout}`, found {len(fields)} field{'s' * (len(fields) != 1)}", path, line)
+    count = "1 field" if len(fields) == 1 else f"{len(fields)} fields"
+    return InputError(f"expected `{layout}`, found {count}", path, line)
 
 
 def number(field: str, what: str, path: StrPath | None, line: int | None) -> float:

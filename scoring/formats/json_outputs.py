@@ -5,6 +5,7 @@ Whisper         {"text", "segments": [{"start", "end", "text", "words": [{"word"
 whisper.cpp     {"transcription": [{"offsets": {"from", "to"}, "text"}]}, in milliseconds
 transformers    {"text", "chunks": [{"timestamp": [start, end], "text"}]}
 NeMo            a line for each utterance: {"audio_filepath", "text", "pred_text"}, and perhaps "offset"
+SegLST          [{"session_id", "speaker", "start_time", "end_time", "words"}], as MeetEval and CHiME write it
 """
 
 import json

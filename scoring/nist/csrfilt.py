@@ -54,7 +54,8 @@ class _CtmFilter:
         confidence = f" {rest.pop()}" if rest and not rest[-1].strip("-.0123456789") else ""
         first = number(start, "start time", self._path, line_number)
         length = number(duration, "duration", self._path, line_number)
-        branches, lines = self._branches(word, rest), []
+        branches = self._branches(word, rest)
+        lines: list[str] = []
         for branch in branches:
             if len(branches) > 1:
                 lines.append(f"{recording} {channel} * * {NEXT if lines else BEGIN}")

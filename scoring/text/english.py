@@ -40,11 +40,15 @@ _TITLES = _table(
     "Gen general, Lt lieutenant, Col colonel, Sgt sergeant, Capt captain, Maj major, Adm admiral, Rev reverend,"
     "Pres president, Hon honorable, Amb ambassador"
 )
+# A currency, where `+` stands for a plural's s, and one and several of its hundredths.
 _CURRENCIES = {
-    "$": ("dollar", "cent", "cents"),
-    "£": ("pound", "penny", "pence"),
-    "€": ("euro", "cent", "cents"),
+    "$": ("dollar+", "cent", "cents"),
+    "£": ("pound+", "penny", "pence"),
+    "€": ("euro+", "cent", "cents"),
+    "₹": ("rupee+", "paisa", "paise"),
+    "¥": ("yen", "sen", "sen"),
 }
+_SIGN = f"[{''.join(_CURRENCIES)}]"
 _SCALES = _table("k thousand, m million, b billion, bn billion")
 # Readings are separated by `|`, and `+` stands where a plural has its s.
 _UNITS = _table(
@@ -63,6 +67,7 @@ _UNITS = _table(
 _SYMBOLS = str.maketrans({"½": " 1/2", "¼": " 1/4", "¾": " 3/4"})
 _SIGNS = str.maketrans(
     {"&": " and ", "%": " percent ", "+": either("", "plus"), "=": either("", "equals"), "/": either("", "slash")}
+    | {"@": either("", "at"), "\u00d7": either("", "times", "by")}
 )
 # Words that a Roman numeral follows. After others, `I`, `V` and `X` are letters.
 _COUNTED = "War|Part|Chapter|Volume|Book|Act|Scene|Article|Section|Title|Phase|Stage|Type|Class|Level|Tier|Bowl|Vatican"
@@ -79,7 +84,7 @@ _LETTER = r"[^\W\d_]"
 # A word whose reading may depend on a neighbour, and what two neighbours look like when they are read together.
 DEPENDENT = re.compile(rf"[\d½¼¾]|\b(?:(?=[A-Z])(?:{_TITLE}|[IVXL]+)\b|[A-Za-z]\.)")
 TOGETHER = re.compile(
-    rf"(?:\b(?:{_MONTH}|(?:{'|'.join(_SHORT_MONTHS)})\.?|No\.|to)|[$£€]) [$£€]?\d"
+    rf"(?:\b(?:{_MONTH}|(?:{'|'.join(_SHORT_MONTHS)})\.?|No\.|to)|{_SIGN}) {_SIGN}?\d"
     rf"|\d (?:%|(?:{_UNIT}|{_MONTH}|(?i:{_SCALE}|[ap]\.?m)|o['\u2019]clock|dollars)(?!\w)|\d+/\d|[½¼¾])"
     rf"|(?:[\d%]|illion) to$|illion dollars|\(\d{{3}}\) \d{{3}}[-.]|\b(?:{_TITLE})\.? [A-Z]"
     rf"|\b(?:{_COUNTED}|{_CROWNED}) {_ROMAN}\b|\b[A-Za-z]\. [A-Za-z]\."
@@ -108,7 +113,7 @@ def _quantity(number: str) -> str:
 def _money(match: re.Match[str]) -> str:
     sign, number, upper, scale = match[1], match[2], match[3], (match[4] or match[5] or "").lower()
     name, coin, coins = _CURRENCIES[sign]
-    units = _counted(name + "+", "" if scale or upper else number.removesuffix(".00"))
+    units = _counted(name, "" if scale or upper else number.removesuffix(".00"))
     if match.string.startswith(f" to {sign}", match.end()):  # a range may name its currency once
         units.append("")
     unit = either(*units)
@@ -122,7 +127,7 @@ def _money(match: re.Match[str]) -> str:
     as_decimal = f"{amount(number)} {unit}"
     if whole in ("", "0"):
         return either(f"{small} {change}", as_decimal)
-    in_full = f"{_quantity(whole)} {either(*_counted(name + '+', whole))} {either('and', '')} {small}"
+    in_full = f"{_quantity(whole)} {either(*_counted(name, whole))} {either('and', '')} {small}"
     return either(f"{in_full} {either(change, '')}", f"{amount(whole)} {after_hundreds(int(cents))}", as_decimal)
 
 
@@ -177,13 +182,14 @@ def _plural_number(match: re.Match[str]) -> str:
 
 _TO = either("to", "", "through", "and")
 _NUMBER_RULES = [
-    _rule(r"(?<![\w.,%)-])-(?=[$£€]?\d)", lambda _: either("minus", "negative", "")),
+    _rule(rf"(?<![\w.,%)-])-(?={_SIGN}?\d)", lambda _: either("minus", "negative", "")),
     _rule(r"(?:\bNo\. ?|#)(?=\d)", lambda _: "number"),
-    _rule(rf"(?<![\d.,$£€])({_NUMBER}) ?([£€$])(?![\d.])", lambda match: match[2] + match[1]),
+    _rule(rf"(?<![\d.,])(?<!{_SIGN})({_NUMBER}) ?({_SIGN})(?![\d.])", lambda match: match[2] + match[1]),
     _rule(r"(?<=\d) ?%(?:-|( to ))(?=\d)", _percentages),
-    _rule(r"(?<=illion)-(?=[$£€])", lambda _: "to"),
+    _rule(rf"(?<=illion)-(?={_SIGN})", lambda _: "to"),
     _rule(
-        rf"([$£€]) ?({_NUMBER}|\.\d+)(?:-[$£€]?({_NUMBER}))?(?i:[ -]({_SCALE})\b|(k|m|bn?)\b)?(?: dollars\b)?", _money
+        rf"({_SIGN}) ?({_NUMBER}|\.\d+)(?:-{_SIGN}?({_NUMBER}))?(?i:[ -]({_SCALE})\b|(k|m|bn?)\b)?(?: dollars\b)?",
+        _money,
     ),
     _rule(r"(?:\b1-)?(?:\(\d{3}\) ?|\b\d{3}[-.])\d{3}[-.]\d{4}\b", _telephone),
     _rule(rf"\b(\d{{4}})-(1[0-2]|0[1-9])-{_DAY}\b", lambda match: _date(match[2], match[3], match[1])),
@@ -191,6 +197,8 @@ _NUMBER_RULES = [
     _rule(r"(?<=\d:\d\d)-(?=\d)", lambda _: _TO),
     _rule(r"(?<![\d.,:])(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))? ?([AaPp])\.?[Mm]\b", _clock),
     _rule(r"(?<![\d:])(2[0-3]|[01]?\d):([0-5]\d)(?![\d])()(?: o'clock)?", _clock),
+    _rule(r"(?<=\d):(?=\d)", lambda _: either("", "to")),
+    _rule(r"\b([1-7])'(1[01]|\d)\b", lambda match: f"{match[1]} {either('', 'foot', 'feet')} {match[2]}"),
     _rule(
         rf"\b({_MONTH}) {_DAY}(?:st|nd|rd|th)?\b(?![.,:]\d)(?:-{_DAY}\b)?",
         lambda match: f"{match[1]} {_day(match[2])} {f'{_TO} {_day(match[3])}' if match[3] else ''}",
@@ -246,6 +254,7 @@ def _letters(match: re.Match[str]) -> str:
 
 
 _WORD_RULES = [
+    _rule(r"\bwww\.(?=\w)", lambda _: f"{either('www', 'w w w')} {either('', 'dot')}"),
     _rule(r"\.(?<=\w\.)(?=(?:com|org|gov|net|edu)\b)", lambda _: "dot"),
     _rule(rf"\b(?:({_COUNTED}) |({_CROWNED}) )?({_ROMAN})(?![\w']|\.\w|\. [A-Z]\.)", _roman),
     _rule(r"(?<![\w'])([A-Za-z]\.(?: ?[A-Za-z]\.)*+(?:[A-Za-z](?!\w)|(?<=[. ][A-Za-z]\.)))('s\b)?", _letters),

@@ -7,6 +7,9 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Protocol
 
+lazy from whisper_normalizer.basic import BasicTextNormalizer
+lazy from whisper_normalizer.english import EnglishTextNormalizer
+
 from scoring.formats.ctm import Word
 from scoring.formats.marks import first_branches
 from scoring.text.languages import language_code
@@ -88,26 +91,28 @@ class WithoutStops:
 
 
 @cache
-def _whispers_normaliser(english: bool) -> Callable[[str], str]:
-    from whisper_normalizer.basic import BasicTextNormalizer
-    from whisper_normalizer.english import EnglishTextNormalizer
-
-    return EnglishTextNormalizer() if english else BasicTextNormalizer()
+def _whispers_normaliser(english: bool, original: bool) -> Callable[[str], str]:
+    if not english:
+        return BasicTextNormalizer()
+    return EnglishTextNormalizer(compat="whisper" if original else None)
 
 
 class Whisper:
-    """A side as the Open ASR Leaderboard leaves it. It is normalised a recording at a time, and loses its times."""
+    """A side as the `whisper-normalizer` package leaves it: normalised a recording at a time, and without its times.
+
+    original: leave out the rules that the package has added to OpenAI's.
+    """
 
     keeps_times = False
 
-    def __init__(self, language: str) -> None:
-        self._normalise = _whispers_normaliser(language_code(language) == "en")
+    def __init__(self, language: str, original: bool) -> None:
+        self._normalise = _whispers_normaliser(language_code(language) == "en", original)
 
     def marked(self, prose: str) -> str:
         return re.sub("[{}@]", " ", prose)
 
     def text(self, text: str) -> str:
-        return self._normalise(first_branches(text).replace("\u2019", "'"))
+        return self._normalise(first_branches(text))
 
     def words(self, words: Sequence[Word]) -> list[Word]:
         return [

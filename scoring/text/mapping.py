@@ -114,9 +114,12 @@ class Mapper:
                     f"the rule for {rule.source!r} makes a text grow past the limit of {MOST_GROWTH} times its length"
                 )
                 raise InputError(cause, self._glm.path)
-            parts += [text[cursor:at] * self._glm.copy_no_hit, rule.target]
+            parts += [self._copied(text[cursor:at]), rule.target]
             cursor = at + len(rule.source)
-        return "".join(parts) + text[cursor:] * self._glm.copy_no_hit
+        return "".join(parts) + self._copied(text[cursor:])
+
+    def _copied(self, unmatched: str) -> str:
+        return unmatched if self._glm.copy_no_hit else ""
 
     def text(self, text: str) -> str:
         if not self._rules and not self._hyphens and "(" not in text:

@@ -42,6 +42,13 @@ OUTPUTS = {
         json.dumps({"audio_filepath": "show.flac", "offset": at, "duration": 4, "text": text}) + "\n"
         for at, text in ((4, TWO), (0, ONE))
     ),
+    "hyp.seglst.json": json.dumps(
+        [
+            {"session_id": "show", "start_time": start, "end_time": end, "words": text}
+            for start, end, text in (("0", "4", ONE), ("0:00:04.00", "0:00:12.00", TWO))
+        ]
+    ),
+    "show.nlp": "token|ts|endTs|punctuation\n" + "".join(f"{word}||.|\n" for word in f"{ONE} {TWO}".split()),
     "hyp.csv": f'id,text\nshow,"{QUOTED}"\n',
     "excel.csv": f'Results;;\nFile name;Reference;Hypothesis\nC:\\audio\\SHOW.WAV;x;"{QUOTED}"\n;;\n',
     "show.tsv": f"start\tend\ttext\n0\t4000\t{ONE}\n4000\t12000\t{TWO}\n",
@@ -160,6 +167,11 @@ def test_folders_pair_by_name(folder):
         scoring.score(said, said.with_name("hyp"), strict=True)
     with pytest.raises(InputError, match=r"y/a.txt: 'a' is in .*x/a.txt too"):
         scoring.score(said, folder("twins", {"x/a.txt": "Rain.", "y/a.txt": "Rain."}))
+
+
+def test_a_files_name_may_go_on_after_its_audios(folder):
+    outputs = folder("out", {"a.wav.words.txt": "one", "b.1.MP3.large-v3.txt": "two"})
+    assert scoring.score({"a": "one", "b.1": "two"}, outputs).total.correct == 2
 
 
 def test_a_stored_output_is_read_once_and_scored(file):

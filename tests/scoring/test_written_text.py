@@ -43,6 +43,10 @@ READINGS = {
     "World War I, Super Bowl XLVIII": ["world war one super bowl forty eight"],
     "2 May, June 3": ["the second of may june the third"],
     "7:00 p.m.": ["seven p m", "seven o'clock pm", "7 PM"],
+    "¥500, ₹2 million": ["five hundred yen two million rupees"],
+    "a 2:1 lead at 5'10\"": ["a two to one lead at five foot ten", "a two one lead at five ten"],
+    "3 \u00d7 4": ["three times four", "three by four"],
+    "ann@example.com, www.example.org": ["ann at example dot com w w w dot example dot org"],
     "3½": ["three and a half", "3.5"],
     "They criticized the neighbor's café.": ["they criticised the neighbour's cafe"],
     "(Music) Good night. (upbeat music) [door slams]": ["good night"],
@@ -121,15 +125,22 @@ def test_other_languages_keep_english_numbers_out(file):
         scoring.score({"u": "a"}, {"u": "a"}, language="spanish")
 
 
-def test_whispers_normaliser_gives_the_counts_of_jiwer(file):
-    chance, normalise = random.Random(0), EnglishTextNormalizer()
+@pytest.mark.parametrize(("name", "compat"), [("whisper", None), ("whisper-original", "whisper")])
+def test_whispers_normaliser_gives_the_counts_of_jiwer(file, name, compat):
+    chance, normalise = random.Random(0), EnglishTextNormalizer(compat=compat)
     words = ["It's", "twenty", "five", "$5", "-3", "(um)", "uh", "colour,", "Mr.", "{x}", "a", "b", "c", "won\u2019t"]
     for _ in range(20):
         said, heard = ("HOST: " + "\nANN: ".join(" ".join(chance.choices(words, k=9)) for _ in "ab") for _ in "ab")
-        total = scoring.score(file("a.txt", said), file("b.txt", heard), normaliser="whisper").total
+        total = scoring.score(file("a.txt", said), file("b.txt", heard), normaliser=name).total
         theirs = jiwer.process_words(*(normalise(" ".join(text.split())) for text in (said, heard)))
         assert total.errors == theirs.substitutions + theirs.deletions + theirs.insertions
         assert total.words == len(theirs.references[0])
+
+
+def test_whispers_original_rules_take_a_possessive_for_is():
+    said, heard = {"u": "Ann's car"}, {"u": "Ann is car"}
+    assert scoring.score(said, heard, normaliser="whisper-original").total.errors == 0
+    assert scoring.score(said, heard, normaliser="whisper").total.errors == 2
 
 
 def test_whispers_normaliser_gives_the_table_by_condition():
