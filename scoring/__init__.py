@@ -13,7 +13,8 @@ lazy from scoring.names import read_output
 lazy from scoring.report import as_json, as_text
 lazy from scoring.results import Alignment, Counts, Result
 lazy from scoring.rover import combine
-lazy from scoring.significance.bootstrap import Interval, bootstrap
+lazy from scoring.significance.intervals import Interval, interval
+lazy from scoring.significance.intervals import interval as bootstrap
 lazy from scoring.significance.mapsswe import mapsswe
 lazy from scoring.significance.outcome import Outcome
 lazy from scoring.significance.paired import compare
@@ -21,5 +22,5 @@ lazy from scoring.speakers.cpwer import cp_word_errors
 lazy from scoring.speakers.diarisation import diarisation_error
 
 __all__ = ["Alignment", "Counts", "Interval", "Outcome", "Passage", "Result"]
-__all__ += ["as_json", "as_text", "bootstrap", "combine", "compare", "mapsswe", "score", "score_alike"]
+__all__ += ["as_json", "as_text", "bootstrap", "combine", "compare", "interval", "mapsswe", "score", "score_alike"]
 __all__ += ["cp_word_errors", "diarisation_error", "read_output"]

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from scoring.results import Alignment, Counts, Normalisation, Result, Spread, half_up
-from scoring.significance.bootstrap import Interval, bootstrap
+from scoring.significance.intervals import Interval, interval
 from scoring.significance.outcome import Outcome
 from scoring.significance.paired import compare
 
@@ -52,8 +52,8 @@ def first_few(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def rate_range(interval: Interval | None) -> str:
-    return f"{percent(interval.low)} to {percent(interval.high)}" if interval else "-"
+def rate_range(bounds: Interval | None) -> str:
+    return f"{percent(bounds.low)} to {percent(bounds.high)}" if bounds else "-"
 
 
 def cells(counts: Counts) -> list[str]:
@@ -152,7 +152,7 @@ def _system(result: Result, by: Collection[str] | None, confusions: int, alignme
     sole = [name for name, counts in result.by_label.items() if counts == result.total and _CONDITION.fullmatch(name)]
     parts[1:1] = [(name, result) for name in sole if name not in dict(parts)]
     shown = parts if (len(parts) <= _LONG_TABLE if by is None else "label" in by) else parts[:1]
-    rows = [[name, *cells(p.total), rate_range(bootstrap(p)), *_spread_cells(p.over_speakers)] for name, p in shown]
+    rows = [[name, *cells(p.total), rate_range(interval(p)), *_spread_cells(p.over_speakers)] for name, p in shown]
     yield aligned_table([["", *COLUMNS, "95% interval", "Spk mean", "S.D.", "Median"], *rows])
     for name, groups in (("recording", result.by_recording), ("speaker", result.by_speaker)):
         if groups and (1 < len(groups) <= _LONG_TABLE if by is None else name in by):
@@ -188,8 +188,8 @@ def comparison(results: Sequence[Result]) -> str:
     blocks.append("Each cell names the better system: * for p < 0.05, ** for 0.01, *** for 0.001; ~ if neither is.")
     differences = [["Difference", "Err%", "95% interval"]]
     for first, second in combinations(results, 2):
-        if interval := bootstrap(second, first):
-            differences.append([f"{second.name} - {first.name}", percent(interval.estimate), rate_range(interval)])
+        if change := interval(second, first):
+            differences.append([f"{second.name} - {first.name}", percent(change.estimate), rate_range(change)])
     return "\n\n".join(blocks + [aligned_table(differences)] * (len(differences) > 1))
 
 
@@ -222,7 +222,7 @@ def _fields(record: Interval | Spread | Normalisation | None) -> dict[str, Any] 
 
 
 def _summary(result: Result) -> dict[str, Any]:
-    extras = {"interval": _fields(bootstrap(result)), "over_speakers": _fields(result.over_speakers), "nce": result.nce}
+    extras = {"interval": _fields(interval(result)), "over_speakers": _fields(result.over_speakers), "nce": result.nce}
     return _counts(result.total) | extras
 
 
@@ -262,7 +262,7 @@ def as_json(*results: Result, alignments: bool = True) -> dict[str, Any]:
         for result in results
     ]
     comparisons = [
-        {"first": first.name, "second": second.name, "second_less_first": _fields(bootstrap(second, first))}
+        {"first": first.name, "second": second.name, "second_less_first": _fields(interval(second, first))}
         | {test: outcome._asdict() for test, outcome in compare(first, second).items()}
         for first, second in combinations(results, 2)
     ]

@@ -16,6 +16,9 @@ def main(
     system: Annotated[str, typer.Argument(help="A frozen system's folder.", show_default=False)],
     corpora: Annotated[list[Path], typer.Argument(help="Test sets; the first is the standard.", show_default=False)],
     out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("runs/calibration"),
+    yardstick: Annotated[
+        list[str] | None, typer.Option(metavar="SYSTEM", help="Another system, to see if it agrees; repeatable.")
+    ] = None,
     result: Annotated[
         list[str] | None,
         typer.Option(
@@ -43,7 +46,7 @@ def main(
     results = list(map(parse_result, result or ()))
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
         done = calibrate(
-            system,
+            [system, *(yardstick or ())],
             corpora,
             out,
             results=results,
@@ -56,4 +59,4 @@ def main(
             report=report,
         )
     print(done.summary, end="")
-    print(f"\nThe results are in {out}", file=sys.stderr)
+    print(f"\nThe results are in {out}, with the tables as calibration.md, .tex and .json", file=sys.stderr)

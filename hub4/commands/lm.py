@@ -14,6 +14,8 @@ import lm
 from lm.streams import writing
 from scoring.files import InputError, note_inputs, print_text
 from scoring.guard import will_write
+lazy from recipes.models.language import measuring_model
+lazy from recipes.systems import load_system
 
 app = typer.Typer(
     add_completion=False,
@@ -178,9 +180,16 @@ def convert(model: Model, output: Output) -> None:
 
 
 @app.command()
-def perplexity(model: Model, texts: Texts, as_is: AsIs = False, language: Language = "en") -> None:
+def perplexity(
+    model: Annotated[str, Argument(metavar="LM|SYSTEM", help=f"{_MODEL} Or a system, for its rescoring model.")],
+    texts: Texts,
+    as_is: AsIs = False,
+    language: Language = "en",
+) -> None:
     """Report perplexity and unknown words; for an STM, by focus condition too."""
-    loaded, rows = lm.load(model), []
+    is_model = lm.model_path(model).exists() and not Path(model).is_dir() and Path(model).suffix != ".toml"
+    is_mistyped = not Path(model).exists() and Path(model).suffix
+    loaded, rows = lm.load(model) if is_model or is_mistyped else measuring_model(load_system(model).models), []
     for source in _sources(texts, None, as_is, language):
         rows.append((str(source.path), lm.perplexity(loaded, source)))
         if source.is_stm:

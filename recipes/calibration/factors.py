@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-import lm
-from lm.formats import is_kenlm_binary
 from lm.measuring import known_word_logprobs
 from lm.text.compounds import Compounds
 from recipes.aligning import AlignedTurn, align
 from recipes.engine.workers import Workers
-from recipes.models.language import language_model, mixed
+from recipes.models.language import language_model, measuring_model, mixed
 from recipes.recordings.sources import Source
 from recipes.recordings.speech import speech_of
 from recipes.registry import System
@@ -78,10 +76,7 @@ def measure_speakers(
 
 def _surprises(speakers: Iterable[Sequence[Turn]], system: System) -> Iterator[tuple[np.ndarray, int]]:
     """For each speaker: the log10 probabilities of known words and turn ends, and how many words the search lacks."""
-    models = system.models
-    first = language_model(mixed("first_pass", models))
-    is_binary = is_kenlm_binary(lm.model_path(models.rescoring))
-    both = [first, first if is_binary else language_model(mixed("rescoring", models))]
+    both = [language_model(mixed("first_pass", system.models)), measuring_model(system.models)]
     compounds = Compounds(both[0].words)
 
     def sentence(turn: Turn) -> str:

@@ -55,6 +55,13 @@ def language_model(model: LanguageModel) -> lm.NgramModel:
     return lm.mix(*zip(*parts, strict=True))
 
 
+def measuring_model(models: Models) -> lm.NgramModel:
+    """The model whose perplexity is the system's: that of rescoring, unless it is a KenLM binary."""
+    return language_model(
+        mixed("first_pass" if is_kenlm_binary(lm.model_path(models.rescoring)) else "rescoring", models)
+    )
+
+
 @resident(keep=1)
 def rescoring_source(model: LanguageModel) -> KnowledgeSource:
     base = model.model if isinstance(model, MixedModel) else model

@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from scoring.calibration import relations
+from scoring.calibration.difficulty import agreement, difficulty
 from scoring.calibration.factors import FACTORS, Tally, pooled
 from scoring.calibration.gains import split_gain
+from scoring.calibration.mix import by_condition, split_difficulty
 from scoring.formats.stm import Turn
 from scoring.results import Result
-from scoring.significance.bootstrap import Estimate, estimate, ratio, resampled_rates
+from scoring.significance.intervals import Estimate, rate_estimate
+from scoring.significance.jackknife import speaker_counts
 
+FORMAT = 2
 Speaker = dict[str, Any]  # name, words, rate and each factor
 _FEWEST_WORDS = 20  # for a speaker's error rate to mean something
 
@@ -30,50 +32,76 @@ class Other(NamedTuple):
     result: Result | float  # its scores, or only its error rate
 
 
-def compare(sets: Mapping[str, Measured], others: Sequence[Other] = ()) -> dict[str, Any]:
-    """Each set with the first, and each other result with the first of those."""
-    scored = [measured.result for measured in sets.values()]
-    scored += [other.result for other in others if isinstance(other.result, Result)]
-    draws = iter(resampled_rates(scored))
-    rates = {name: next(draws) for name in sets}
-    other_rates = [next(draws) if isinstance(other.result, Result) else np.array([other.result]) for other in others]
+class Yardstick(NamedTuple):
+    """A fixed system."""
+
+    name: str
+    results: Mapping[str, Result]  # on each set
+    id: str | None = None  # if it is frozen
+    verified: bool | None = None  # whether it still gives its frozen words
+
+
+def compare(
+    sets: Mapping[str, Measured], yardsticks: Sequence[Yardstick], others: Sequence[Other] = ()
+) -> dict[str, Any]:
+    """Each set with the first, and each other result with the first of those. The first yardstick splits the gains."""
     speakers = {name: list(_speakers(measured)) for name, measured in sets.items()}
-    first = next(iter(sets))
+    standard, *later = sets
+    rulings = [_ruling(yardstick) for yardstick in yardsticks]
     described = [
-        {
-            "name": name,
+        ruled
+        | {
             "words": measured.result.total.words,
-            **_difficulty(name, first, rates),
+            "seconds": sum(turn.end - turn.start for turn in measured.turns),
             "labels": {label: counts.rate for label, counts in measured.result.by_label.items() if counts.words},
-            "factors": _factors(measured, speakers[name], speakers[first]),
+            "factors": _factors(measured, speakers[name], speakers[standard]),
             "sides": relations.sides_of_calls(measured.turns, measured.result),
             "speakers": speakers[name],
         }
-        for name, measured in sets.items()
+        for (name, measured), ruled in zip(sets.items(), rulings[0]["sets"], strict=True)
     ]
+    agreements = {
+        name: agreement([(results[standard], results[name]) for _, results, *_ in yardsticks])._asdict()
+        for name in (later if len(yardsticks) > 1 else ())
+    }
     return {
+        "format": FORMAT,
+        "system": rulings[0]["system"],
         "sets": described,
+        "yardsticks": rulings,
+        "agreement": agreements,
         "relations": _relations(speakers.values()),
-        "gains": list(_gains(others, other_rates, rates)),
+        "gains": list(_gains(others, yardsticks[0].results)),
     }
 
 
-def _difficulty(name: str, first: str, rates: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    difficulty = estimate(ratio(rates[name], rates[first]))
+def _ruling(yardstick: Yardstick) -> dict[str, Any]:
+    """What one yardstick says of each set."""
+    standard = next(iter(yardstick.results.values()))
+    rates = [result.total.errors / result.total.words for result in yardstick.results.values()]
+    sets = [
+        {"name": name, "rank": 1 + sum(other < rate for other in rates)} | _against(standard, result)
+        for (name, result), rate in zip(yardstick.results.items(), rates, strict=True)
+    ]
+    sets[0] |= {"verdict": "the standard", "times_the_speech": None}
+    return {"system": {"name": yardstick.name, "id": yardstick.id, "verified": yardstick.verified}, "sets": sets}
+
+
+def _against(standard: Result, result: Result) -> dict[str, Any]:
+    measured, split = difficulty(standard, result), split_difficulty(standard, result)
+    conditions = {name: counts for name, counts in by_condition(result).items() if counts.words}
     return {
-        "rate": estimate(rates[name])._asdict(),
-        "difficulty": difficulty._asdict(),
-        "verdict": "the standard" if name == first else _verdict(difficulty),
-        "rank": 1 + sum(bool(other[0] < rates[name][0]) for other in rates.values()),
+        "rate": rate_estimate(*speaker_counts([result]))._asdict(),
+        "difficulty": measured.ratio._asdict(),
+        "verdict": measured.verdict,
+        "times_the_speech": measured.times_the_speech,
+        "split": split and _fields(split._asdict()),
+        "conditions": {name: {"words": counts.words, "rate": counts.rate} for name, counts in conditions.items()},
     }
 
 
-def _verdict(difficulty: Estimate) -> str:
-    if difficulty.low is None:
-        return "no difference" if difficulty.value == 1 else "no interval"
-    if difficulty.low > 1:
-        return "harder"
-    return "easier" if difficulty.high is not None and difficulty.high < 1 else "no difference"
+def _fields(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value._asdict() if isinstance(value, Estimate) else value for name, value in record.items()}
 
 
 def _speakers(measured: Measured) -> Iterator[Speaker]:
@@ -101,14 +129,11 @@ def _relations(sets: Iterable[list[Speaker]]) -> dict[str, Any]:
     return {factor: relations.correlation(*_points(speakers, factor)) for factor in FACTORS}
 
 
-def _gains(
-    others: Sequence[Other], rates: Sequence[np.ndarray], fixed: Mapping[str, np.ndarray]
-) -> Iterator[dict[str, Any]]:
-    ends = [
-        {"result": other.name, "set": other.test_set, "rate": float(rate[0])}
-        for other, rate in zip(others, rates, strict=True)
-    ]
-    for number in range(1, len(others)):
-        split = split_gain(rates[0], rates[number], fixed[others[0].test_set], fixed[others[number].test_set])
-        parts = {part: getattr(split, part)._asdict() for part in ("apparent", "test_set", "system")}
-        yield {"from": ends[0], "to": ends[number], **parts, "system_share": split.system_share}
+def _gains(others: Sequence[Other], fixed: Mapping[str, Result]) -> Iterator[dict[str, Any]]:
+    def end(other: Other) -> dict[str, Any]:
+        rate = other.result.total.rate if isinstance(other.result, Result) else other.result
+        return {"result": other.name, "set": other.test_set, "rate": rate}
+
+    for later in others[1:]:
+        split = split_gain(others[0].result, later.result, fixed[others[0].test_set], fixed[later.test_set])
+        yield {"from": end(others[0]), "to": end(later)} | _fields(split._asdict())

@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.significance.bootstrap import Estimate, estimate, ratio
+from scoring.results import Result
+from scoring.significance.intervals import Estimate, ratio, ratio_estimate
+from scoring.significance.jackknife import left_out_rates, speaker_counts
 
 
 class Split(NamedTuple):
@@ -25,13 +27,21 @@ class Split(NamedTuple):
     system_share: float | None  # of the apparent gain; the rest is the test set's
 
 
-def split_gain(
-    old: float | np.ndarray, new: float | np.ndarray, fixed_old: float | np.ndarray, fixed_new: float | np.ndarray
-) -> Split:
-    """Each is an error rate, or one followed by its bootstrap draws."""
-    old, new, fixed_old, fixed_new = map(np.atleast_1d, (old, new, fixed_old, fixed_new))
-    apparent, of_set = ratio(new, old), ratio(fixed_new, fixed_old)
+def split_gain(old: Result | float, new: Result | float, fixed_old: Result | float, fixed_new: Result | float) -> Split:
+    """Each is a system's scores, or only its error rate, which is then taken to be exact."""
+    given = [old, new, fixed_old, fixed_new]
+    is_scored = np.array([isinstance(result, Result) for result in given])
+    errors, words = speaker_counts([result if isinstance(result, Result) else Result([]) for result in given])
+    rates = left_out_rates(errors, words)
+    rates[~is_scored] = np.array([result for result in given if not isinstance(result, Result)])[:, None]
+
+    def gain(ratios: np.ndarray, rows: slice) -> Estimate:
+        sampled = words[rows][is_scored[rows]]
+        value, low, high = ratio_estimate(ratios, sampled if len(sampled) else words[rows])
+        return Estimate(*(None if factor is None else 1 - factor for factor in (value, high, low)))
+
+    apparent, of_set = ratio(rates[1], rates[0]), ratio(rates[3], rates[2])
     of_system = ratio(apparent, of_set)
     is_defined = apparent[0] != 1 and all(0 < factor[0] < math.inf for factor in (apparent, of_system))
     share = math.log(of_system[0]) / math.log(apparent[0]) if is_defined else None
-    return Split(estimate(1 - apparent), estimate(1 - of_set), estimate(1 - of_system), share)
+    return Split(gain(apparent, slice(2)), gain(of_set, slice(2, 4)), gain(of_system, slice(4)), share)

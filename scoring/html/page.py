@@ -24,7 +24,7 @@ from scoring.html.plots import errors, summaries, timeline
 from scoring.html.plots.style import as_svg, paper_style, save_png
 from scoring.report import percent, rate_range
 from scoring.results import Alignment, Result
-from scoring.significance.bootstrap import bootstrap
+from scoring.significance.intervals import interval
 
 if TYPE_CHECKING:
     from scoring.diagnostics import Diagnosis
@@ -40,7 +40,6 @@ FIGURES = (
     "reliability*",
     "factors",
 )
-_FEW_SPEAKERS = 5  # with fewer, an interval is too narrow for a headline
 
 
 class Plot(NamedTuple):
@@ -155,10 +154,9 @@ def _own_parts(system: Scored, gallery: _Gallery, several: bool) -> dict[str, An
     conditions = [(f"{name} {called[name]}".strip(), result.only(name)) for name in condition_names(result)]
     bars = summaries.error_bars([*conditions, ("All", result)]) if conditions and result.total.words else None
     words = word_confusions(result)
-    interval = bootstrap(result)
     return {
         "result": result,
-        "interval": rate_range(interval) if interval and interval.speakers >= _FEW_SPEAKERS else None,
+        "interval": (bounds := interval(result)) and rate_range(bounds),
         "seconds": sum(span[1] - span[0] for turn in result.turns if (span := span_of(turn))),
         "conditions": tables.by_condition(result),
         "conditions_plot": gallery.add(f"conditions {suffix}", bars),

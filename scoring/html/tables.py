@@ -7,7 +7,7 @@ from typing import NamedTuple
 from scoring.diagnostics.labels import condition_names, headings
 from scoring.report import COLUMNS, TITLES, cells, percent, rate_range, subsets
 from scoring.results import Counts, Result
-from scoring.significance.bootstrap import bootstrap
+from scoring.significance.intervals import interval
 from scoring.significance.outcome import Outcome
 from scoring.significance.paired import compare
 
@@ -41,7 +41,7 @@ def by_condition(result: Result) -> Grid:
     called, (whole, *parts) = headings(result), subsets(result)
 
     def row(name: Cell, part: Result) -> list[Cell]:
-        texts = [*cells(part.total), rate_range(bootstrap(part))]
+        texts = [*cells(part.total), rate_range(interval(part))]
         return [name, *(Cell(text, style="key" * (column == 7)) for column, text in enumerate(texts))]
 
     rows = [row(Cell(name, called[name], filter=("condition", name)), part) for name, part in parts[:MOST_ROWS]]
@@ -75,7 +75,7 @@ def by_speaker(result: Result) -> Grid:
 def side_by_side(results: Sequence[Result]) -> Grid:
     names = list(dict.fromkeys(name for result in results for name in condition_names(result)))[:_MOST_COLUMNS]
     rows = [
-        [Cell(r.name), _rate(r.total), Cell(rate_range(bootstrap(r))), *(_rate(r.by_label.get(name)) for name in names)]
+        [Cell(r.name), _rate(r.total), Cell(rate_range(interval(r))), *(_rate(r.by_label.get(name)) for name in names)]
         for r in results
     ]
     return Grid(["", "All", "95% interval", *names], rows)

@@ -17,8 +17,12 @@ class Outcome(NamedTuple):
 
     @property
     def stars(self) -> str:
-        """`*` for p below 0.05, `**` below 0.01 and `***` below 0.001."""
-        return "*" * sum(self.p < level for level in (0.05, 0.01, 0.001))
+        return stars(self.p)
+
+
+def stars(p: float | None) -> str:
+    """`*` for p below 0.05, `**` below 0.01 and `***` below 0.001."""
+    return "" if p is None else "*" * sum(p < level for level in (0.05, 0.01, 0.001))
 
 
 def sign_of(value: float) -> int:

@@ -62,7 +62,7 @@ def test_the_table_agrees_with_scoring_the_written_words(ablation, small_corpus)
     assert row["all"]["change"] == after.total.rate - before.total.rate > 0
     assert row["all"]["interval"][0] <= row["all"]["change"] <= row["all"]["interval"][1]
     assert row["all"]["p"] == scoring.mapsswe(after, before).p < 0.05
-    assert f"{100 * row['all']['change']:+.1f}*" in ablation.summary
+    assert f"{100 * row['all']['change']:+.1f}{row['all']['stars']} " in ablation.summary
 
 
 def test_a_variants_name_stays_text(ablation):

@@ -23,7 +23,6 @@ from scoring.calibration.relations import sides_of_calls
 from scoring.files import InputError
 from scoring.formats.ctm import Word
 from scoring.formats.stm import Turn, write_stm
-from scoring.significance.bootstrap import estimate, ratio, resampled_rates
 from scoring.text.non_words import disfluencies
 
 FROZEN = Path(__file__).parent / "frozen"
@@ -55,7 +54,8 @@ def calibration(sets):
 def test_degraded_copies_rank_in_order_and_a_set_does_not_differ_from_itself(calibration):
     clean, worst, again, _ = calibration.table["sets"]
     assert calibration.ranking == ["clean", "clean again", "10dB", "0dB"]
-    assert (worst["verdict"], again["verdict"], again["rank"]) == ("harder", "no difference", 1)
+    assert (again["verdict"], again["rank"]) == ("no difference", 1)
+    assert worst["verdict"] == "inconclusive" and 1 < worst["times_the_speech"] < 5  # two speakers settle little
     assert again["difficulty"] == {"value": 1, "low": 1, "high": 1}
     assert again["factors"] == clean["factors"]
     assert calibration.table["relations"]["peak_snr"]["r"] < 0
@@ -80,6 +80,25 @@ def test_the_folder_holds_the_figures(calibration, sets):
     assert gain["system"]["value"] == pytest.approx(1 - 0.1 / 0.5 * worst["difficulty"]["value"])
 
 
+def test_a_second_yardstick_and_the_exports(calibration, sets, tmp_path):
+    twin, out = shutil.copytree(FROZEN, tmp_path / "twin"), tmp_path / "out"
+    options = ["--yardstick", str(twin), "--turns", "given", "--no-report", "--out", str(out)]
+    with pytest.raises(SystemExit, match="0"):
+        main(["calibrate", str(FROZEN), str(sets / "clean"), str(sets / "0dB"), *options])
+    first, second = json.loads((out / "calibration.json").read_text())["yardsticks"]
+    assert first["sets"] == second["sets"] and second["system"]["name"] == str(twin)
+    assert (out / "0db-yardstick-2.ctm").read_bytes() == (out / "0db.ctm").read_bytes()
+    assert "## Yardsticks\n\n| Set | Yardstick |" in (out / "calibration.md").read_text()
+    assert r"Set & Rank & Words & Speakers & Err\%" in (out / "calibration.tex").read_text()
+
+
+def test_the_perplexity_of_a_system_is_that_of_its_calibration(calibration, sets, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["lm", "perplexity", str(FROZEN), str(sets / "clean" / "reference.stm")])
+    printed = float(capsys.readouterr().out.splitlines()[1].split()[-1])
+    assert printed == pytest.approx(calibration.table["sets"][0]["factors"]["perplexity"]["value"], abs=0.005)
+
+
 def test_a_system_that_is_the_fixed_one_has_gained_nothing(calibration, sets, capsys):
     results = [f"--result={name}={sets / 'out' / name.lower()}.ctm" for name in ("0dB", "clean")]
     options = ["--turns", "given", "--no-report", "--out", str(sets / "same"), *results]
@@ -88,7 +107,7 @@ def test_a_system_that_is_the_fixed_one_has_gained_nothing(calibration, sets, ca
     (gain,) = json.loads((sets / "same" / "calibration.json").read_text())["gains"]
     assert gain["apparent"] == gain["test_set"] and gain["apparent"]["value"] > 0
     assert (gain["system"], gain["system_share"]) == ({"value": 0, "low": 0, "high": 0}, 0)
-    assert "easier" in capsys.readouterr().out
+    assert "clean is inconclusive. If its ratio holds" in capsys.readouterr().out
 
 
 def test_another_systems_written_text_is_normalised(calibration, sets, tmp_path):
@@ -128,30 +147,6 @@ def test_nists_gains_of_2000_were_mostly_the_test_sets(apparent, fixed, own, sha
     assert (split.apparent.value, split.test_set.value) == pytest.approx((apparent, fixed))
     assert (split.system.value, split.system_share) == pytest.approx((own, share), abs=1e-4)
     assert parse_result("eval98=36.7%") == OtherResult("eval98", pytest.approx(0.367))
-
-
-def scored(rates, prefix, rng):
-    said = {f"{prefix}{n}-1": " ".join(["a"] * 50) for n in range(len(rates))}
-    heard = {name: " ".join(np.where(rng.random(50) < rate, "b", "a")) for name, rate in zip(said, rates, strict=True)}
-    return scoring.score(said, heard)
-
-
-def test_intervals_cover_the_true_ratio_of_sets_with_other_speakers():
-    rng, covered = np.random.default_rng(1), 0
-    for _ in range(40):
-        first, second = resampled_rates(
-            [scored(k * rng.uniform(0.1, 0.4, 30), name, rng) for k, name in [(1, "x"), (1.5, "y")]]
-        )
-        found = estimate(ratio(second, first))
-        covered += found.low < 1.5 < found.high
-        assert found.high - found.low < 0.9
-    assert covered >= 34
-
-
-def test_one_speaker_gives_no_interval():
-    rng = np.random.default_rng(0)
-    alone, several = resampled_rates([scored([0.3], "x", rng), scored([0.3] * 5, "y", rng)])
-    assert estimate(ratio(alone, several)).low is None and estimate(several).low is not None
 
 
 @pytest.mark.parametrize("planted", [8, 20, 32])

@@ -1,6 +1,5 @@
 import random
 
-import numpy as np
 import pytest
 from scipy import stats
 
@@ -24,18 +23,10 @@ def test_the_binomial_equals_scipys(heads, tails):
     assert binomial_p(heads, tails) == pytest.approx(stats.binomtest(heads, heads + tails).pvalue)
 
 
-def test_the_bootstrap_equals_scipys_and_is_seeded():
-    interval = scoring.bootstrap(system(ERRORS))
-    theirs = stats.bootstrap([np.array(ERRORS) / 50], np.mean, method="percentile", random_state=0).confidence_interval
-    assert interval.estimate == sum(ERRORS) / 2000
-    assert (interval.low, interval.high) == pytest.approx(theirs, abs=0.003)
-    assert interval == scoring.bootstrap(system(ERRORS)) != scoring.bootstrap(system(ERRORS), seed=1)
-    assert scoring.bootstrap(system([3])) is None
-
-
 def test_a_steady_gain_is_significant_however_much_speakers_vary():
     better, worse = system([n - 1 for n in ERRORS]), system(ERRORS)
-    assert scoring.bootstrap(better, worse)[:3] == pytest.approx((-0.02, -0.02, -0.02))
+    margin = 1.96 * 40**0.5 / 2000  # of 40 errors that fall by chance
+    assert scoring.bootstrap(better, worse)[:3] == pytest.approx((-0.02, -0.02 - margin, -0.02 + margin), abs=1e-5)
     outcomes = scoring.compare(better, worse)
     assert [(outcome.stars, outcome.lean) for outcome in outcomes.values()] == [("***", -1)] * 3 + [("", 0)]
     assert [outcome.lean for outcome in scoring.compare(worse, better).values()] == [1, 1, 1, 0]

@@ -13,7 +13,7 @@ from scoring.html.contents import Scored, span_of
 from scoring.html.plots.style import BLUE, EDIT_COLOURS, INK, MUTED, WIDTH, short
 from scoring.report import percent
 from scoring.results import Result, confidences
-from scoring.significance.bootstrap import bootstrap
+from scoring.significance.intervals import interval
 
 MOST_BARS, _MOST_PANELS = 30, 12
 _EDGES = np.arange(FLOOR, 1.0)  # of the energy bins, dB
@@ -32,9 +32,9 @@ def error_bars(parts: Sequence[tuple[str, Result]]) -> Figure:
     reach, margin = 1.0, axes.get_yaxis_transform()
     for row, (_, part) in enumerate(parts):
         right = ends[row]
-        if interval := bootstrap(part):
-            right = max(right, 100 * interval.high)
-            axes.plot([100 * interval.low, right], [row, row], "|-", color=INK, linewidth=0.9, markersize=5)
+        if bounds := interval(part):
+            right = max(right, 100 * bounds.high)
+            axes.plot([100 * bounds.low, right], [row, row], "|-", color=INK, linewidth=0.9, markersize=5)
         reach = max(reach, right)
         axes.text(-0.01, row, percent(part.total.rate), transform=margin, ha="right", va="center", weight="bold")
     axes.set_yticks(range(len(parts)), [short(name, 36) for name, _ in parts], color=INK)
