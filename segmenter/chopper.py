@@ -11,11 +11,11 @@ import numpy as np
 
 from recognizer.acoustics.estimation import accumulate, flat_start, reestimate, split
 from recognizer.acoustics.mixtures import Mixtures, Scorer
+from recognizer.front_end.power import QUIET_SPAN, quietest
 from recognizer.front_end.spectra import FRAME_RATE
 from segmenter.segments import runs
 
 _ITERATIONS = 12
-_QUIET_SPAN = 20  # frames: the cut lies in the middle of the pause's quietest 0.2 s
 
 
 def chop(log_energy: np.ndarray, shortest: float = 15.0, longest: float = 30.0) -> list[int]:
@@ -60,5 +60,6 @@ def _best_cut(energy: np.ndarray, pauses: np.ndarray) -> int:
     """In the most probable pause or, if there is none, at the quietest moment."""
     candidates = [slice(*run) for run in runs(pauses > 0.5) if pauses[run[0]] > 0.5]
     pause = max(candidates, key=lambda run: pauses[run].sum(), default=slice(0, len(energy)))
-    span = min(_QUIET_SPAN, pause.stop - pause.start)
-    return pause.start + int(np.convolve(energy[pause], np.ones(span), "valid").argmin()) + span // 2
+    length = pause.stop - pause.start
+    span = min(QUIET_SPAN, length)
+    return pause.start + quietest(energy[pause], np.arange(length - span + 1) + span // 2, span=span)

@@ -17,6 +17,7 @@ from segmenter.viterbi import Chain, best_path
 
 EDGE = 3  # steps in a class's first state, and in its last
 NOISE = KINDS.index("noise")
+_SHORTEST_WORD = 3  # steps
 
 # To fit these again, take the values at which `hub4 segment --reference` reports the least frame error.
 _SEAMLESS = 1.0  # the cost of a first or last state sounding like the middle one, as music does that plays on
@@ -54,11 +55,21 @@ def _decode(mixtures: Mixtures, features: torch.Tensor, silent: np.ndarray, sett
     scores = np.maximum(scores, scores[:, 1::STATES].repeat(STATES, axis=1) - _SEAMLESS)
     speech = is_speech(np.arange(len(KINDS)))
     scores += settings.speech_bonus * speech.repeat(STATES)
+    scores[:, STATES * NOISE :] -= settings.noise_cost
     scores[silent] = np.where(np.arange(len(KINDS)) == NOISE, 0, -5).repeat(STATES)
     costs = np.where(np.outer(speech, speech), settings.speech_change_cost, settings.change_cost)
     np.fill_diagonal(costs, np.inf)
     shortest = np.where(speech, settings.shortest_speech, settings.shortest_gap)
-    return best_path(scores, [_chain(kind, seconds) for kind, seconds in enumerate(shortest)], costs)
+    chains = [_chain(kind, seconds) for kind, seconds in enumerate(shortest)]
+    # What lies between long silences is decoded as a recording of its own, so a lone word pays for no change of class.
+    kinds = np.full(len(silent), NOISE)
+    apart = np.zeros_like(silent)
+    if settings.split_at_silences:
+        apart = ndimage.binary_opening(silent, np.ones(round(settings.shortest_gap * STEP_RATE)))
+    for start, stop in runs(apart):
+        if not apart[start] and stop - start >= _SHORTEST_WORD:
+            kinds[start:stop] = best_path(scores[start:stop], chains, costs)
+    return kinds
 
 
 def _chain(kind: int, shortest: float) -> Chain:

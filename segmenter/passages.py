@@ -9,10 +9,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from recognizer.data.audio import RATE
-from recognizer.front_end.spectra import FRAME_RATE, HOP
+from recognizer.front_end.power import frames_of, quietest
+from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.neural.timing import loudness
 from segmenter.pieces import FEWEST_FRAMES, Chopping
 from segmenter.segments import Segment
@@ -21,7 +21,7 @@ NOBODY = -1  # the turn of what is heard only as context
 _BATCH = 80 * RATE  # samples: enough rows that packing a matrix for its product costs little
 # In hundredths of a second:
 _LONG = 800  # turns this long on both sides of a change are heard apart, each with its own normalisation
-_SHIFT, _QUIET_SPAN = 50, 20  # how far that cut may move to find a pause, and how long a pause it looks for
+_SHIFT = 50  # how far that cut may move to find a pause, which must then be e times as quiet
 _SHORT, _CONTEXT = 500, 200  # a short stretch is heard with its surroundings, without which music sounds like `yeah`
 
 
@@ -47,7 +47,7 @@ def chop_turns(blocks: Iterable[np.ndarray], turns: Sequence[Segment], given: bo
     buffer = bytearray()  # which grows in place
     for block in blocks:
         buffer += block.astype(np.float32, copy=False).tobytes()
-    frames = np.frombuffer(buffer, np.float32, len(buffer) // 4 // HOP * HOP).reshape(-1, HOP)
+    frames = frames_of(np.frombuffer(buffer, np.float32))
     spans = [
         Span(number, *(round(min(time * FRAME_RATE, len(frames))) for time in (turn.start, turn.end)))
         for number, turn in enumerate(turns)
@@ -92,8 +92,7 @@ def _passages(frames: np.ndarray, run: list[Span], chopping: Chopping) -> Iterat
 
 def _nearest_pause(power: np.ndarray, change: int) -> int:
     shifts = np.arange(-_SHIFT, _SHIFT + 1)
-    level = np.log(uniform_filter1d(power[change + shifts].astype(float), _QUIET_SPAN).clip(1e-14))
-    return change + int(shifts[(level + abs(shifts) / _SHIFT).argmin()])
+    return change - _SHIFT + quietest(power[change + shifts], handicap=np.exp(abs(shifts) / _SHIFT))
 
 
 def batches(passages: Sequence[Passage]) -> Iterator[list[Passage]]:

@@ -10,7 +10,8 @@ import torch
 
 from recognizer.data.audio import RATE
 from recognizer.devices import CPU
-from segmenter.classes import NOISE, classify, is_speech
+from recognizer.front_end.power import frame_power
+from segmenter.classes import classify, is_speech
 from segmenter.features.frames import analyse
 from segmenter.features.voices import voice_features
 from segmenter.model import Model, class_features, load_model
@@ -22,7 +23,6 @@ STRETCH = 600 * STEP_RATE
 _CONTEXT = 10 * STEP_RATE  # on each side of a seam between stretches
 _SEAM_CHOICE = 20 * STEP_RATE  # a seam lies at the quietest of this many steps
 _SILENCE = -150.0  # dB on the scale of `step_levels`, far under what 24 bits hold
-_SHORTEST_WORD = 3  # steps
 _REACH = 15  # steps that a boundary may move to find a pause, which must be 1 dB quieter for each step
 
 
@@ -75,7 +75,7 @@ def _stretches(blocks: Iterable[np.ndarray]) -> Iterator[_Stretch]:
         while len(block) > (room := len(buffer) - filled):
             buffer[filled:], block = block[:room], block[room:]
             earliest = STRETCH - _CONTEXT - _SEAM_CHOICE
-            powers = np.square(buffer.reshape(STRETCH, STEP)[earliest : STRETCH - _CONTEXT]).sum(1)
+            powers = frame_power(buffer[earliest * STEP : (STRETCH - _CONTEXT) * STEP], STEP)
             seam = earliest + int(edge_levels(powers).argmin())
             yield _Stretch(buffer, offset, slice(first, seam))
             kept = buffer[(seam - _CONTEXT) * STEP :]
@@ -96,8 +96,6 @@ def _label(
     frames = analyse(samples)
     levels = frames.step_levels()
     kinds = classify(class_features(model.features, samples, frames), levels < _SILENCE, model, settings)
-    if len(kinds) < _SHORTEST_WORD:
-        kinds[:] = NOISE
     kinds = kinds[_to_pauses(kinds, is_speech(kinds), levels)]
     numbers = (
         speakers.label(voice_features(samples, frames), levels, kinds) if speakers else np.full(len(kinds), NOBODY)

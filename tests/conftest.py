@@ -37,6 +37,20 @@ def hub4():
     return run
 
 
+@pytest.fixture(scope="session")
+def default_system():
+    """`neural` with its real model, which is downloaded if this machine lacks it."""
+    from recipes.systems import load_system
+    from scoring.files import InputError
+
+    system = load_system("neural")
+    try:
+        system.neural.checkpoint()
+    except InputError as error:
+        pytest.skip(f"needs {system.neural.model} from Hugging Face: {error}")
+    return system
+
+
 @pytest.fixture(params=["probing", "trie"])
 def kenlm_binary(request, tmp_path):
     """Turn an ARPA file into each of KenLM's binary structures, with KenLM's own program."""

@@ -5,16 +5,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from recipes.recordings.jobs import Job
 from recipes.recordings.turns import Recording, Turn
+from recognizer.front_end.power import frame_power, quietest
 from recognizer.front_end.spectra import FRAME_RATE, HOP
 from scoring.files import InputError
 
 LONGEST = 1260.0  # seconds
 _SEAM_CHOICE = 0.1  # a part ends within this last share of them
-_QUIET_SPAN = 20  # frames
 
 
 class Part(NamedTuple):
@@ -50,7 +49,7 @@ def parts_of(whole: Part) -> Iterator[Part]:
             held.append(block)
             while sum(map(len, held)) > most:
                 samples = np.concatenate(held)
-                seam = _seam(samples[:most].reshape(-1, HOP), first, turns)
+                seam = _seam(samples[:most], first, turns)
                 held = [samples[seam * HOP :].copy()]
                 yield part(samples[: seam * HOP])
                 first += seam
@@ -60,11 +59,11 @@ def parts_of(whole: Part) -> Iterator[Part]:
         yield Part(job, [], 0, error=error)
 
 
-def _seam(frames: np.ndarray, first: int, turns: Sequence[Turn]) -> int:
+def _seam(samples: np.ndarray, first: int, turns: Sequence[Turn]) -> int:
     """The quietest of the last frames that is not inside a turn or, if all are, the quietest."""
-    choices = np.arange(round((1 - _SEAM_CHOICE) * len(frames)), len(frames))
-    power = uniform_filter1d(np.square(frames[choices]).sum(1, dtype=float), _QUIET_SPAN)
-    times, inside = (first + choices) / FRAME_RATE, np.zeros(len(choices), bool)
+    earliest = round((1 - _SEAM_CHOICE) * (len(samples) // HOP))
+    power = frame_power(samples[earliest * HOP :])
+    times, inside = (first + earliest + np.arange(len(power))) / FRAME_RATE, np.zeros(len(power), bool)
     for turn in turns:
         inside[slice(*np.searchsorted(times, [turn.segment.start + 0.005, turn.segment.end - 0.005]))] = True
-    return int(choices[np.lexsort((power, inside))[0]])
+    return earliest + quietest(power, None if inside.all() else np.flatnonzero(~inside))

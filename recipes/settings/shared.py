@@ -17,6 +17,7 @@ class SharedSettings(Section):
     segment: bool = Field(True, description="off, a recording is one speaker's speech from end to end")
     segment_with: str = Field("segmenter", description="the section of the segmenter to use")
     chopping: Literal["pauses", "fixed"] = Field("pauses", description="where long segments are cut")
+    levelling: bool = Field(True, description="raise quiet turns, and keep long silences out of the normalisation")
     unwritten: tuple[str, ...] = Field(HESITATIONS, description="words that are recognised but not written")
     letter_stops: Stops = Field("names", description="which spelt letters a CTM writes as NIST does: `f. b. i.`")
     segmenter: GmmSegmenter = GmmSegmenter()

@@ -13,6 +13,10 @@ from recipes.settings.toml import NONE
 BEFORE_IT_EXISTED: dict[str, Any] = {
     "segment_with": "segmenter",
     "letter_stops": "none",
+    "levelling": False,
+    "segmenter.noise_cost": 0.0,
+    "segmenter.split_at_silences": False,
+    "neural.missed_bonus": 0.0,
     "models.mixed_into": LANGUAGE_MODELS,  # but see `_seed_alone`
     "models.mixed_earlier": {},
 }

@@ -15,6 +15,7 @@ from recipes.systems.saving import save_system
 from recognizer.data.corpus import REFERENCE, Corpus
 from recognizer.neural.adaptation import save_transforms
 from recognizer.neural.checkpoint import Published
+from recognizer.neural.hearing import Hearing
 from recognizer.words.marks import noise_of
 from scoring.files import InputError
 from scoring.text.non_words import words_of
@@ -26,7 +27,7 @@ _LONGEST = 120.0  # seconds: a turn's words have no times, so it is heard whole
 def adapt(corpus: Corpus, system: System, out: Path, workers: Workers) -> str:
     """Write the system with transforms for all the corpus, and for each speaker or condition (`adaptation.pool`)."""
     encoder = system.neural.encoder(workers.device)
-    heard, transcripts = _heard(corpus, encoder, system.neural.skip_pauses, workers)
+    heard, transcripts = _heard(corpus, encoder, system.neural.hearing(system), workers)
     if not heard:
         raise InputError(f"there is no turn of speech under {_LONGEST:g} s to adapt to", corpus.folder / REFERENCE)
     kinds = ("condition", "class") if system.adaptation.pool == "condition" else ("speaker",)
@@ -53,9 +54,7 @@ def adapt(corpus: Corpus, system: System, out: Path, workers: Workers) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _heard(
-    corpus: Corpus, encoder: Encoder, skip_pauses: bool, workers: Workers
-) -> tuple[list[Piece], list[list[str]]]:
+def _heard(corpus: Corpus, encoder: Encoder, hearing: Hearing, workers: Workers) -> tuple[list[Piece], list[list[str]]]:
     """Each usable turn with its hidden states, and the words of each."""
     said = {turn.line: [word for word in words_of(turn) if not noise_of(word)] for turn in corpus.spoken_turns}
     partitions = [turn for turn in corpus.partitions() if turn.end - turn.start < _LONGEST]
@@ -64,7 +63,7 @@ def _heard(
     jobs, whole = plan_jobs(audio, partitions, pem=corpus.folder / REFERENCE), Chopping("fixed", _LONGEST, _LONGEST)
     heard, transcripts = [], []
     for group in groups([Recording(job.recording, job.source, job.given_turns(), True) for job in jobs]):
-        pieces, durations = encode_recordings(group, whole, encoder, skip_pauses, workers)
+        pieces, durations = encode_recordings(group, whole, encoder, hearing, workers)
         for job, duration in zip(jobs, durations, strict=False):
             if error := duration if isinstance(duration, Exception) else job.overrun(job.source.report().reach):
                 raise error

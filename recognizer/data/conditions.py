@@ -26,6 +26,7 @@ from scipy import ndimage, signal
 
 from recognizer.data.audio import RATE, read_audio
 from recognizer.data.corpus import audio_files
+from recognizer.front_end.power import frame_power
 from scoring.files import InputError, StrPath
 
 Codec = Literal["mulaw", "alaw", "gsm", "mp3", "opus"]
@@ -238,5 +239,4 @@ def _is_telephone_codec(codec: Codec | None) -> bool:
 
 
 def _frame_powers(samples: np.ndarray) -> np.ndarray:
-    frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
-    return np.square(frames).mean(axis=1, dtype=np.float64)
+    return frame_power(np.pad(samples, (0, -len(samples) % _FRAME)), _FRAME).astype(float)

@@ -1,4 +1,4 @@
-"""What loudness tells a CTC model: which frames it need not hear, and when its words begin and end.
+"""What loudness tells a CTC model: when its words begin and end.
 
 CTC marks a token with one frame, some way into its sound. So a word's start is taken as the mean of a posterior over
 the moments around that frame. Its prior is a Gaussian about the usual delay, and it favours quiet moments or, after a
@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 from scipy.special import softmax
 
+from recognizer.front_end.power import frame_power, frames_of
 from recognizer.front_end.spectra import FRAME_RATE, HOP
 from recognizer.neural.tokens import Tokens
 
-_BELOW_SPEECH, _ABOVE_FLOOR = 10**-2.5, 10**1.2  # a quiet frame is 25 dB below the one and within 12 dB of the other
 _PAUSE = 0.45  # seconds from one word's last token to the next word's first
 _REACH, _EDGE = 20, 3  # hundredths to look on each side of the expected moment, and on each side of a rise
 _ONSET = 8  # hundredths by which a word usually begins before its first token
@@ -52,16 +52,7 @@ class Times(NamedTuple):
 
 def loudness(samples: np.ndarray) -> np.ndarray:
     """The power of each hundredth of a second, with hum and rumble differenced away."""
-    frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
-    return np.concatenate([np.diff(part).var(1) for part in np.split(frames, range(3000, len(frames), 3000))]) + 1e-14
-
-
-def sounding(power: np.ndarray, ticks: int) -> np.ndarray:
-    """The frames, of `ticks` hundredths each, to be heard: all but the quiet ones that lie between two others."""
-    frames = np.add.reduceat(power, np.arange(0, len(power), ticks))
-    floor, speech = np.quantile(frames, [0.05, 0.9])
-    quiet = frames < min(speech * _BELOW_SPEECH, floor * _ABOVE_FLOOR)
-    return np.flatnonzero(~minimum_filter1d(quiet, 3, mode="constant"))
+    return frame_power(np.diff(frames_of(samples)).ravel(), HOP - 1, centred=True) + 1e-14
 
 
 def word_frames(best: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from recognizer.data.audio import RATE
-from recognizer.data.conditions import Condition, Sources, active_power, reverberate, simulate
+from recognizer.data.conditions import Condition, Sources, active_power, reverberate, scaled, simulate
+from recognizer.front_end.power import frame_power, frames_of
 from recognizer.front_end.spectra import HOP
 from segmenter.segments import STEP, Segment, Show
 from segmenter.training.sounds import (
@@ -19,6 +20,7 @@ from segmenter.training.sounds import (
     equalised,
     filtered,
     played,
+    random_crowd,
     random_music,
     random_noise,
     random_room,
@@ -45,11 +47,17 @@ def simulate_show(voices: Sequence[Voice], sources: Sources, seed: int) -> Show:
     segments: list[Segment] = []
     now = 0.0
     while now < SHOW_SECONDS:
-        if rng.random() < 0.68:
-            scene = _speech_scene(voices[int(rng.integers(len(voices)))], sources, rng)
+        choice, voice = rng.random(), voices[int(rng.integers(len(voices)))]
+        if choice < 0.58:
+            scene = _speech_scene(voice, sources, rng)
+        elif choice < 0.67:
+            scene = _crowd_scene(voice, sources, rng)
+        elif choice < 0.71:
+            scene = _lone_word_scene(voice, sources, rng)
         else:
             scene = _scene_without_speech(sources, rng)
-        pieces.append(scene.samples * 0.05 * amplitude(rng.normal(0, 3)))
+        off_microphone = rng.uniform(10, 30) if rng.random() < 0.1 else 0
+        pieces.append(scene.samples * 0.05 * amplitude(rng.normal(0, 3) - off_microphone))
         segments += [replace(s, start=now + s.start, end=now + s.end) for s in scene.segments if s.end > s.start]
         now += len(scene.samples) / RATE
     return Show(np.concatenate(pieces, dtype=np.float32), segments)
@@ -79,6 +87,33 @@ def _speech_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
     return Show(_channel(samples, telephone, rng), spans)
 
 
+def _crowd_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
+    """A crowd or a din, alone or under speech that is hardly louder. The sex model learns nothing from it."""
+    speech = _utterance(voice, rng.uniform(4, 15), rng)
+    seconds = len(speech) / RATE
+    samples = (random_crowd if rng.random() < 0.8 else random_noise)(len(speech), sources, rng)
+    if rng.random() < 0.47:
+        return Show(_channel(samples, False, rng), [Segment(0, seconds, "noise")])
+    samples = scaled(speech + amplitude(-rng.uniform(0, 7)) * samples, 1)
+    span = Segment(0, seconds, "telephone" if voice.telephone else "speech", voice.name)
+    return Show(_channel(samples, voice.telephone, rng), [span])
+
+
+def _lone_word_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
+    """A syllable or two, between digital silences or in a quiet room."""
+    speech = _utterance(voice, 2, rng)
+    first = max(int(frame_power(speech, STEP, centred=True).argmax() - rng.integers(1, 4)), 0)
+    word = frames_of(speech, STEP)[first : first + rng.integers(4, 9)].ravel()
+    lead, tail = (samples_in(rng.uniform(1.5, 3)) for _ in range(2))
+    samples = np.pad(word * signal.windows.tukey(len(word), 0.3).astype(np.float32), (lead, tail))
+    if rng.random() < 0.6:
+        samples += amplitude(-rng.uniform(20, 50)) * random_noise(len(samples), sources, rng)
+    start, end, length = lead / RATE, (lead + len(word)) / RATE, len(samples) / RATE
+    telephone = voice.telephone or rng.random() < 0.2
+    spoken = Segment(start, end, "telephone" if telephone else "speech", voice.name)
+    return Show(_channel(samples, telephone, rng), [Segment(0, start, "noise"), spoken, Segment(end, length, "noise")])
+
+
 def _scene_without_speech(sources: Sources, rng: Random) -> Show:
     kind = "music" if rng.random() < 0.72 else "noise"
     length = samples_in(rng.uniform(3, 15))
@@ -99,7 +134,7 @@ def _utterance(voice: Voice, seconds: float, rng: Random) -> np.ndarray:
     )
     if rng.random() < 0.15:  # a muffled microphone is no telephone
         samples = filtered(samples, [0, rng.uniform(2000, 3800), 4200, RATE / 2], [0, 0, *rng.uniform(-24, -8, 2)])
-    powers = ndimage.uniform_filter1d(np.square(samples).reshape(-1, HOP).mean(1), 5).clip(0)
+    powers = ndimage.uniform_filter1d(frame_power(samples), 5).clip(0)
     loud = np.flatnonzero(powers >= powers.max() / 300)
     first, last = powers[:80].argmin(), len(powers) - 80 + powers[-80:].argmin()
     if len(inside := loud[(loud >= first) & (loud <= last)]):

@@ -59,14 +59,19 @@ def _singer(length: int, sources: Sources, rng: Random) -> np.ndarray:
     return scaled(reverberate(voice, random_room(sources, rng)) if rng.random() < 0.5 else voice, 1)
 
 
+def random_crowd(length: int, sources: Sources, rng: Random) -> np.ndarray:
+    """Six or twelve people who talk at once, in the open or in a room."""
+    babble = np.sum([background("babble", length, sources, rng) for _ in range(rng.integers(1, 3))], axis=0)
+    return scaled(reverberate(babble, random_room(sources, rng)) if rng.random() < 0.5 else babble, 1)
+
+
 def random_noise(length: int, sources: Sources, rng: Random) -> np.ndarray:
     """A recording, babble, or coloured noise that swells and may hum."""
     choice = rng.random()
     if choice < 0.5:
         noise = played("noise", length, 2 ** rng.uniform(-0.7, 0.7), sources, rng)
     elif choice < 0.72:
-        noise = np.sum([background("babble", length, sources, rng) for _ in range(rng.integers(1, 3))], axis=0)
-        noise = reverberate(noise, random_room(sources, rng)) if rng.random() < 0.5 else noise
+        noise = random_crowd(length, sources, rng)
     else:
         noise = scaled(signal.lfilter([1], [1, -rng.uniform(0, 0.99)], rng.standard_normal(length)), 1)
         swell = rng.normal(0, rng.uniform(0, 5), 2 + int(rng.uniform(0.3, 8) * length / RATE))

@@ -9,8 +9,9 @@ from scipy.special import log_softmax
 import lm
 from recognizer.neural import adaptation
 from recognizer.neural.graphs import OpenVocabulary, Weighting, join_words, lists_of, retimed
+from recognizer.neural.hearing import sounding
 from recognizer.neural.spotting import Beams, spot_words
-from recognizer.neural.timing import Times, loudness, sounding, word_times
+from recognizer.neural.timing import Times, loudness, word_times
 from recognizer.neural.tokens import Tokens, list_words, tokenise
 from recognizer.words.lexicon import FILLER
 from scoring.files import InputError

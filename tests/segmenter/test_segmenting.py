@@ -14,6 +14,7 @@ from recognizer.data.conditions import band_limit
 from scoring.files import InputError
 from segmenter import Settings, segment, stream
 from segmenter.evaluation import confusion, speaker_scores
+from tests.hard_speech import STUDIO_TURNS, crowd, cut, hiss, in_a_crowd, turned_down
 
 DEMO = Path(recipes.__file__).parent / "demo"
 CLASSES, SPEAKERS = read_classes(DEMO / "classes.rttm"), read_speakers(DEMO / "reference.stm")
@@ -99,6 +100,31 @@ def test_a_long_silence_divides_speech_and_a_short_one_does_not(show):
     first, second = np.split(turn(show, 2), 2)
     for seconds, kinds in [(1.2, ["speech"]), (10, ["speech", "noise", "speech"])]:
         assert [s.kind for s in segments_of(np.r_[first, np.zeros(round(seconds * RATE)), second])] == kinds
+
+
+@pytest.mark.parametrize("turn_number", range(len(STUDIO_TURNS)))
+def test_speech_in_a_crowd_is_speech(turn_number):
+    samples = in_a_crowd(cut(*STUDIO_TURNS[turn_number]), 2)
+    assert (
+        sum(s.end - s.start for s in segments_of(samples, speakers=False) if s.is_speech) > 0.95 * len(samples) / RATE
+    )
+
+
+def test_a_crowd_alone_is_noise():
+    assert [s.kind for s in segments_of(crowd(30 * RATE), speakers=False)] == ["noise"]
+
+
+def test_a_voice_30_db_below_another_is_speech():
+    samples = np.r_[cut(18.8, 24.5), turned_down(cut(78.6, 82.9), 30), cut(99.1, 107.2)]
+    assert all(s.is_speech for s in segments_of(samples))
+
+
+@pytest.mark.parametrize("span", [(76.7, 77.07), (77.75, 78.25), (84.1, 84.48), (99.57, 100.0)])
+@pytest.mark.parametrize("room", [np.inf, 35], ids=["digital silence", "room noise"])
+def test_one_syllable_between_silences_is_speech(span, room):
+    samples = np.pad(word := cut(*span), 3 * RATE)
+    (speech,) = [s for s in segments_of(samples + hiss(len(samples) / RATE, word, room)) if s.is_speech]
+    assert 2.3 <= speech.start <= 3 and 3 + len(word) / RATE <= speech.end < 4.2
 
 
 def test_a_change_of_class_inside_speech_falls_in_a_pause(show):

@@ -16,7 +16,7 @@ from recipes.recordings.turns import Recording, Turn
 from recipes.settings.sections import Model
 from recipes.settings.shared import SharedSettings
 from recognizer.front_end.spectra import FRAME_RATE, HOP
-from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
+from recognizer.front_end.stretches import band_energies, levelled_energies, normalised_cepstra, projected
 from recognizer.search.fillers import Fillers
 from segmenter.pieces import FEWEST_FRAMES, Chopping
 
@@ -47,6 +47,7 @@ class Analysing(NamedTuple):
     turns: Sequence[Turn]
     acoustics: Sequence[Model]  # each turn's
     chopping: Chopping
+    levelling: bool
     device: str
 
     def run(self) -> Analysis:
@@ -66,7 +67,10 @@ class Analysing(NamedTuple):
             if self.acoustics[number] == acoustic and last - first >= FEWEST_FRAMES and energies[first:last].any():
                 spans[number] = slice(first, last)
         stretches, clusters = [energies[span] for span in spans.values()], [self.turns[n].cluster for n in spans]
-        normalised = normalised_cepstra(stretches, clusters, acoustic_model(acoustic).front_end)
+        front_end = acoustic_model(acoustic).front_end
+        if self.levelling:
+            stretches = levelled_energies(stretches, clusters, front_end)
+        normalised = normalised_cepstra(stretches, clusters, front_end)
         return [
             Cepstra(number, (spans[number].start + low) / FRAME_RATE, cepstra[low:high])
             for number, stretch, cepstra in zip(spans, stretches, normalised, strict=True)
@@ -88,7 +92,14 @@ def analyse(
 ) -> tuple[list[Piece], list[float | Exception]]:
     """The pieces of all the recordings, and each recording's duration or the error in reading it."""
     analysing = [
-        Analysing(source, turns, [_acoustic_for(turn, system) for turn in turns], system.chopper, workers.device)
+        Analysing(
+            source,
+            turns,
+            [_acoustic_for(turn, system) for turn in turns],
+            system.chopper,
+            system.levelling,
+            workers.device,
+        )
         for _, source, turns, _ in recordings
     ]
     analyses, pieces = workers.run("features", analysing, keep_going=True), []

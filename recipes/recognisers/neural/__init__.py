@@ -19,6 +19,7 @@ from recipes.recordings.turns import Recording
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses
 from recognizer.neural.graphs import Weighting
+from recognizer.neural.hearing import Hearing
 from recognizer.neural.spotting import Beams
 
 
@@ -28,6 +29,7 @@ class Neural(Pretrained):
     # The weights and confidences are from `hub4 tune`.
     defaults: ClassVar[Mapping[str, Any]] = {
         "search": {"beam": 7.0, "most_active": 100, "graph_beam": 7.0, "lm_weight": 0.2, "word_penalty": 0.8},
+        "segmenter.noise_cost": 1.5,  # it hears no words in a crowd alone, so it may be given more of one
         "adaptation.mllr": False,
         "rescoring.n": 20,
         "rescoring.weights": {"rescoring": 0.2, "fillers": 0.0, "words": 0.8},
@@ -43,6 +45,7 @@ class Neural(Pretrained):
 
     model: str = Field("nvidia/parakeet-ctc-0.6b", description="a CTC model's name on Hugging Face")
     skip_pauses: bool = Field(True, description="leave the middles of quiet pauses out of a Parakeet's blocks")
+    missed_bonus: float = Field(3.0, ge=0, le=100, description="of a token over the blank, in syllables that have none")
     unknown_penalty: float = Field(-1.0, description="added to a path at a word that the language model lacks")
     listed_bonus: float = Field(8.0, ge=0, le=100, description="added at a rare word of models.words")
     listed_beam: float = Field(18.0, gt=0, le=100, description="search.beam while a path spells such a word")
@@ -62,13 +65,16 @@ class Neural(Pretrained):
     ) -> Iterator[Recognised | Exception]:
         encoder = self.encoder(workers.device)
         for group in groups(recordings):
-            pieces, durations = encode_recordings(group, system.chopper, encoder, self.skip_pauses, workers)
+            pieces, durations = encode_recordings(group, system.chopper, encoder, self.hearing(system), workers)
             if self.transforms:
                 pieces = apply_stored_transforms(pieces, group, self.transforms, encoder, workers)
             if system.adaptation.mllr:
                 pieces = adapt_to_best_guess(pieces, system.adaptation, self.prior, encoder, workers)
             hypotheses = self._search(pieces, system, encoder, workers)
             yield from by_turn(group, durations, zip((piece.place for piece in pieces), hypotheses, strict=True))
+
+    def hearing(self, system: SharedSettings) -> Hearing:
+        return Hearing(system.levelling, self.skip_pauses)
 
     def _search(
         self, pieces: Sequence[Piece], system: SharedSettings, encoder: Encoder, workers: Workers
@@ -86,6 +92,7 @@ class Neural(Pretrained):
                     search.lm_weight, search.word_penalty, self.unknown_penalty, self.listed_bonus, search.graph_beam
                 ),
                 lister=Lister.of(system, models, expansion_beam=search.graph_beam + search.beam),
+                missed_bonus=self.missed_bonus,
                 lead=self.lead,
                 trail=self.trail,
             )

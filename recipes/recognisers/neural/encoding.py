@@ -12,8 +12,9 @@ from recipes.recognisers.protocol import Place
 from recipes.recordings.turns import Recording, Turn
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.neural.adaptation import emissions
-from recognizer.neural.conformer import Conformer
-from recognizer.neural.timing import between_words, loudness, sounding
+from recognizer.neural.hearing import Heard, Hearing, hear, word_ticks
+from recognizer.neural.missed import missed_frames
+from recognizer.neural.timing import between_words
 from segmenter.passages import NOBODY, Chopped, Passage, batches, chop_turns
 from segmenter.pieces import Chopping
 
@@ -29,6 +30,7 @@ class Encoded(NamedTuple):
     states: np.ndarray  # (frames, width)
     ticks: np.ndarray  # (frames,) hundredths of a second from the start; pauses may be skipped
     power: np.ndarray  # of each hundredth of a second
+    missed: np.ndarray  # (frames,) whether the model seems to have passed over speech there
 
 
 class Piece(NamedTuple):
@@ -52,40 +54,29 @@ class Cutting(NamedTuple):
 class Encoding(NamedTuple):
     passages: Sequence[Passage]
     encoder: Encoder
-    skip_pauses: bool
+    hearing: Hearing
 
     def run(self) -> list[Encoded]:
-        model, audio = load_encoder(self.encoder), [passage.samples for passage in self.passages]
-        powers, step = [loudness(samples) for samples in audio], round(model.step * FRAME_RATE)
-        if self.skip_pauses and isinstance(model, Conformer):
-            kept = [sounding(power, step) for power in powers]
-            hidden = model.encode(audio, kept)
-        else:
-            hidden = model.encode(audio)
-            kept = [np.arange(len(states)) for states in hidden]
-        return [
-            part
-            for passage, states, frames, power in zip(self.passages, hidden, kept, powers, strict=True)
-            for part in _by_turn(passage, states, frames * step, power, self.encoder)
-        ]
+        heard = hear(load_encoder(self.encoder), [passage.samples for passage in self.passages], self.hearing)
+        return [part for pair in zip(self.passages, heard, strict=True) for part in _by_turn(*pair, self.encoder)]
 
 
-def _by_turn(
-    passage: Passage, states: np.ndarray, ticks: np.ndarray, power: np.ndarray, encoder: Encoder
-) -> Iterator[Encoded]:
-    changes = [span.first for span in passage.spans[1:]]
-    if changes:
-        best = emissions(states, load_encoder(encoder).head).argmax(1)
-        changes = between_words(changes, best, ticks, tokens(encoder.checkpoint))
+def _by_turn(passage: Passage, heard: Heard, encoder: Encoder) -> Iterator[Encoded]:
+    states, power = heard.states, heard.power
+    best, alphabet = emissions(states, load_encoder(encoder).head).argmax(1), tokens(encoder.checkpoint)
+    ticks = word_ticks(heard, alphabet.opens[best] & (np.diff(best, prepend=-1) != 0))
+    missed = missed_frames(ticks, best != alphabet.blank, heard.level)
+    if changes := [span.first for span in passage.spans[1:]]:
+        changes = between_words(changes, best, ticks, alphabet)
     for span, (low, high) in zip(passage.spans, pairwise([0, *changes, len(power)]), strict=True):
         inside = slice(*np.searchsorted(ticks, [low, high]))
         if span.turn != NOBODY and inside.start < inside.stop:
             start, end = ((passage.start + time) / FRAME_RATE for time in (low, high))
-            yield Encoded(span.turn, start, end, states[inside], ticks[inside] - low, power[low:high])
+            yield Encoded(span.turn, start, end, states[inside], ticks[inside] - low, power[low:high], missed[inside])
 
 
 def encode_recordings(
-    recordings: Sequence[Recording], chopping: Chopping, encoder: Encoder, skip_pauses: bool, workers: Workers
+    recordings: Sequence[Recording], chopping: Chopping, encoder: Encoder, hearing: Hearing, workers: Workers
 ) -> tuple[list[Piece], list[float | Exception]]:
     """The pieces of all the recordings, and each recording's duration or the error in reading it."""
     cutting = [Cutting(recording, chopping) for recording in recordings]
@@ -94,7 +85,7 @@ def encode_recordings(
     for number, result in enumerate(chopped):
         for batch in [] if isinstance(result, Exception) else batches(result.passages):
             owners.append(number)
-            encoding.append(Encoding(batch, encoder, skip_pauses))
+            encoding.append(Encoding(batch, encoder, hearing))
     pieces = [
         Piece(Place(number, encoded.turn), recordings[number].turns[encoded.turn], encoded)
         for number, parts in zip(owners, workers.run("encode", encoding), strict=True)

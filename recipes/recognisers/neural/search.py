@@ -30,6 +30,7 @@ class Searching(NamedTuple):
     beams: Beams
     weighting: Weighting
     lister: Lister
+    missed_bonus: float
     lead: float  # seconds, as in the settings
     trail: float
 
@@ -37,6 +38,7 @@ class Searching(NamedTuple):
         piece, alphabet = self.piece, tokens(self.encoder.checkpoint)
         tree, written = listed_words(self.word_list, self.encoder.checkpoint)
         emissions = adaptation.emissions(piece.states, load_encoder(self.encoder).head)
+        emissions[piece.missed, alphabet.blank] -= self.missed_bonus
         spotted = spot_words(emissions, alphabet, tree, self.beams)
         ticks = np.r_[piece.ticks, piece.ticks[-1] + 1]
         vocabulary = OpenVocabulary(language_model(self.first_pass))
