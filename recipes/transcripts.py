@@ -70,7 +70,9 @@ class Transcript:
     def whole(self) -> Transcript:
         """Itself, unless it has a failure, which is raised."""
         if self.failures:
-            raise next(iter(self.failures.values()))
+            error = next(iter(self.failures.values()))
+            error.add_note("Pass keep_going=True for the words that it has.")
+            raise error
         return self
 
     def by_recording(self) -> dict[str, Transcript]:

@@ -15,10 +15,14 @@ from recipes.engine.workers import Workers
 from recipes.experiments.running import run
 from recipes.pipeline import transcribe
 from recipes.preparation.preparing import prepare
+from recipes.recordings.finding import find_turns
+from recipes.recordings.jobs import read_jobs
+from recipes.recordings.ledger import Ledger
 from recipes.segment import segment_files
+from recipes.segmenters import GmmSegmenter
 from recipes.systems import load_system
 from recipes.training.material import gather
-from recognizer.data.audio import RATE, duration, read_audio
+from recognizer.data.audio import RATE, Reading, duration, read_audio
 from scoring.files import InputError
 from scoring.formats.ctm import read_ctm
 from scoring.formats.pem import read_pem
@@ -130,6 +134,17 @@ def test_the_other_commands_hear_a_capture_alike(off_air, first_word, small_syst
         assert_told_once(lines)
     assert read_pem(tmp_path / "news.pem")[0].start == pytest.approx(5 + first_word, abs=0.6)
     assert read_ctm(tmp_path / "news.ctm")[0].start == pytest.approx(5 + first_word, abs=0.15)
+
+
+def test_a_file_is_decoded_once_to_find_its_turns(tmp_path, monkeypatch):
+    soundfile.write(path := tmp_path / "call.wav", np.zeros((RATE, 2)), RATE)
+    (pem := tmp_path / "call.pem").write_text("call A ann 0 1\ncall B bob 0 1\n")
+    decoded, decode = [], Reading.__iter__
+    monkeypatch.setattr(Reading, "__iter__", lambda reading: decoded.append(reading.path) or decode(reading))
+    for turns, channels in ((None, 1), (pem, 2)):
+        decoded.clear()
+        parts = find_turns(read_jobs(path, turns, None, None), GmmSegmenter(), None, Workers(1), Ledger(False))
+        assert [part.seconds for part in parts] == [1] * channels and decoded == [path]
 
 
 def test_every_command_takes_another_track(off_air, small_system, tmp_path, capsys):

@@ -1,5 +1,6 @@
 """Times are the container's, damage costs only what is damaged, and the right track is mixed in the right way."""
 
+import re
 import shutil
 import subprocess
 
@@ -175,6 +176,27 @@ def test_one_lost_transport_packet_moves_nothing(sound):
     for lost_packet in np.random.default_rng(0).integers(100, len(data) // TS_PACKET - 500, 8):
         path.write_bytes(data[: lost_packet * TS_PACKET] + data[(lost_packet + 1) * TS_PACKET :])
         assert pip_time(read_audio(path)) == pip_time(clean)
+
+
+@pytest.mark.parametrize("filling", [0x00, 0xFF])
+def test_a_long_hole_in_a_transport_stream_does_not_end_it(sound, filling):
+    clean, data = read_audio(path := sound("a.ts")), path.read_bytes()
+    middle = 1000 * TS_PACKET
+    path.write_bytes(data[:middle] + bytes([filling]) * 500_000 + data[middle:])
+    samples, report = heard(path)
+    assert pip_time(samples) == pip_time(clean) and lost(report) < 0.1 and not report.truncation
+
+
+def test_scattered_damage_is_told_from_its_start_to_its_end(tmp_path, caplog):
+    read_audio(make(tmp_path, "a.mkv", clock=lambda time: None if 2 <= time < 6 and time % 0.5 < 0.2 else time))
+    (line,) = caplog.messages
+    assert re.search(r"damaged: 1\.\d\d s of audio lost, at 0:02\.0 to 0:05\.7$", line)
+
+
+def test_flac_that_has_lost_its_header_keeps_all_its_frames(sound):
+    clean = read_audio(path := sound("a.flac"))
+    samples, report = heard(cut(path, 0.25, 1))
+    assert np.allclose(samples[-5 * RATE :], clean[-5 * RATE :], atol=1e-4) and not report.resets
 
 
 @pytest.mark.parametrize("name", ["a.mp3", "a.aac", "a.ac3"])

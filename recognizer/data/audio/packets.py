@@ -1,5 +1,6 @@
 """Decode a track packet by packet, so that a damaged packet costs only itself."""
 
+import errno
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from scoring.files import InputError, StrPath
 _BARE = {"mp3", "aac", "ac3", "eac3"}  # formats that are a run of frames, with no timestamps
 _TAGS = (b"ID3", b"TAG", b"APE", b"LYR")
 _CLEAN_STARTS = (b"\xff", b"\x0b", b"\0\0\0")  # a frame's sync word, or padding
+_SHORTEST_SEARCH = 1024  # bytes that a demuxer passes, at the least, before it asks to be called again
 _SHORTEST_RUN = 0.25  # seconds; in bytes that are not audio, a packet now and then decodes by chance
 
 
@@ -37,7 +39,9 @@ class Decoder:
         self._is_joined = False
 
     def __iter__(self) -> Iterator[Decoded]:
-        is_bare = self._container.format.name in _BARE
+        name = self._container.format.name
+        # FLAC that has lost its header has lost the unit of its timestamps.
+        is_bare = name in _BARE or (name == "flac" and not self._track.codec_context.extradata)
         cause, last_failure, is_audio = "", 0.0, False
         for packet in self._packets():
             try:
@@ -77,13 +81,18 @@ class Decoder:
 
     def _demuxed(self, container: InputContainer, track: av.AudioStream, start: int) -> Generator[av.Packet, None, int]:
         """Yield the packets as far as they can be read, and return the position of the last."""
-        self.stop, position = "", start
-        try:
-            for packet in container.demux(track):
-                position = packet.pos or position
-                yield packet
-        except av.FFmpegError as error:
-            self.stop = error.strerror or "cannot be read"
+        position = start
+        for _ in range(1 + (container.size or 0) // _SHORTEST_SEARCH):
+            try:
+                for packet in container.demux(track):
+                    position = packet.pos or position
+                    yield packet
+                self.stop = ""
+                break
+            except av.FFmpegError as error:
+                self.stop = error.strerror or "cannot be read"
+                if error.errno != errno.EAGAIN:  # which says that it is still searching for the next packet
+                    break
         return max(position, start)
 
     def _skip(self, count: int, packet: av.Packet) -> None:

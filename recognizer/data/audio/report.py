@@ -49,9 +49,9 @@ class Report:
     def _damage(self) -> str:
         clauses = []
         if places := _merged(self.losses):
-            worst = sorted(sorted(places, key=lambda loss: -loss.seconds)[:_MOST_PLACES])
-            where = [_clock(loss.start) + (f" ({_amount(loss.seconds)})" if len(places) > 1 else "") for loss in worst]
-            total = sum(loss.seconds for loss in places)
+            worst = sorted(sorted(places, key=lambda place: -place.seconds)[:_MOST_PLACES])
+            where = [f"{place.when()} ({_amount(place.seconds)})" if places[1:] else place.when() for place in worst]
+            total = sum(place.seconds for place in places)
             clauses.append(f"damaged: {_amount(total)} of audio lost, at {_listed(where, len(places))}")
         if self.resets:
             where = [_clock(time) for time in self.resets[:_MOST_PLACES]]
@@ -63,15 +63,25 @@ class Report:
         return "; ".join(clauses)
 
 
-def _merged(losses: Sequence[Loss]) -> list[Loss]:
-    places: list[Loss] = []
-    end = -_SAME_PLACE
-    for loss in sorted(losses):
-        if loss.start - end < _SAME_PLACE:
-            places[-1] = Loss(places[-1].start, places[-1].seconds + loss.seconds)
+class _Place(NamedTuple):
+    """Losses that follow one another closely."""
+
+    start: float
+    end: float
+    seconds: float  # that are lost between them
+
+    def when(self) -> str:
+        is_scattered = self.end - self.start > self.seconds + _SAME_PLACE
+        return f"{_clock(self.start)} to {_clock(self.end)}" if is_scattered else _clock(self.start)
+
+
+def _merged(losses: Sequence[Loss]) -> list[_Place]:
+    places: list[_Place] = []
+    for start, seconds in sorted(losses):
+        if places and start - places[-1].end < _SAME_PLACE:
+            places[-1] = _Place(places[-1].start, start + seconds, places[-1].seconds + seconds)
         else:
-            places.append(loss)
-        end = loss.start + loss.seconds
+            places.append(_Place(start, start + seconds, seconds))
     return places
 
 
@@ -87,4 +97,4 @@ def _clock(seconds: float) -> str:
 
 
 def _listed(shown: Sequence[str], count: int) -> str:
-    return ", ".join(shown) + (f" and {count - len(shown)} more places" if count > len(shown) else "")
+    return ", ".join(shown) + (f" and {count - len(shown)} more" if count > len(shown) else "")
