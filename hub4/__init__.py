@@ -12,19 +12,23 @@ from pathlib import Path
 
 lazy from recipes.aligning import align
 lazy from recipes.calibration.calibrating import calibrate
+lazy from recipes.consent import allow_commands
 lazy from recipes.diagnosing import diagnose
 lazy from recipes.engine.workers import Workers
 lazy from recipes.experiments.running import ablate, run, train
 lazy from recipes.freezing import freeze, verify
 lazy from recipes.pipeline import Plugins, transcribe
 lazy from recipes.preparation.preparing import prepare
+lazy from recipes.recognisers.outside.plugged import Alternative, FrameScores, register
 lazy from recipes.segment import segment_files as segment
 lazy from recipes.training.supervised import adapt
+lazy from recipes.transcripts import TimedWord
 lazy from recipes.tuning.tune import tune
 lazy from scoring.evaluate import score
 lazy from scoring.files import InputError
 
 __all__ = ["InputError", "Plugins", "Workers"]
+__all__ += ["Alternative", "FrameScores", "TimedWord", "allow_commands", "register"]
 __all__ += ["ablate", "adapt", "align", "calibrate", "diagnose", "freeze", "prepare"]
 __all__ += ["run", "score", "segment", "train", "transcribe", "tune", "verify"]
 

@@ -10,15 +10,16 @@ from typing import get_args
 from pydantic import BaseModel
 
 import lm
+from recipes.components import Component
+from recipes.consent import allow_commands
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import DEMO
 from recipes.models import pronouncing
 from recipes.models.acoustic import acoustic_model
 from recipes.pipeline import transcribe
-from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import Overrides, leaves, override_layer, read_layer
-from recipes.settings.paths import check_paths, named_paths
+from recipes.settings.paths import named_paths
 from recipes.settings.toml import NONE, format_toml
 from recipes.systems import FILE, load_system, system_file, system_to_run
 from recipes.systems.environment import Environment, code_changes, differences, environment
@@ -72,21 +73,21 @@ def freeze(
     It fails unless the copy gives the probe the same words as the original does.
     """
     original, probe, workers = system_to_run(system, settings), Path(probe or DEMO / "demo.opus"), workers or Workers()
-    check_paths(original)
+    original.check_ready()
     duration(probe)  # so that a fault names this file, and not its copy
     with building(out) as folder:
         probe_copy = shutil.copyfile(probe, folder / f"probe{probe.suffix}")
         if not (wanted := _hear(probe_copy, original, workers)):
             raise InputError("the system hears no word in this probe, so it would prove nothing", probe)
         resolved = original.resolved(workers.device)
-        save_system(folder, load_system(resolved, _files_to_copy(resolved, folder)))
-        _spell_out(folder)
-        words = _hear(probe_copy, load_system(folder), workers)
+        with allow_commands():  # the copy names only what the original did
+            _save_whole(resolved, folder, workers.device)
+            words = _hear(probe_copy, load_system(folder), workers)
         if moved := list(_moved(wanted, words)):
             raise InputError(f"nothing is frozen, as the copy would give other words: {first_few(moved)}", probe)
         write_text(folder / PROBE_WORDS, format_ctm(words))
         store_environment(folder)
-        caveats = resolved.recogniser_in_use.caveats(workers.device)
+        caveats = resolved.caveats(workers.device)
         return write_seal(folder, probe_copy.name, environment(workers.device), caveats)
 
 
@@ -101,7 +102,7 @@ def verify(folder: StrPath, *, workers: Workers | None = None) -> Verdict:
     then, now = read_text(folder / PROBE_WORDS), format_ctm(_hear(folder / seal.probe, system, workers))
     moved, here = list(_moved(parse_ctm(then), parse_ctm(now))), environment(workers.device)
     changes = _changes(seal, here, type(system.recogniser_in_use).__module__ if moved else None)
-    caveats = system.recogniser_in_use.caveats(workers.device)
+    caveats = system.caveats(workers.device)
     if differences(seal.environment.machine, here.machine):
         caveats.append("it was frozen on another kind of machine")
     notes = [f"Its words cannot be promised: {caveat}." for caveat in caveats]
@@ -114,12 +115,22 @@ def seal_of(system: StrPath | System) -> Seal | None:
     return None if isinstance(system, System) else check_seal(system_file(system).parent)
 
 
+def _save_whole(system: System, folder: Path, device: str) -> None:
+    """With every model that it uses, and each of its members in a folder of its own."""
+    members = {folder / f"member-{number}": member for number, member in enumerate(system.members(), 1)}
+    for place, member in members.items():
+        place.mkdir()
+        _save_whole(member.resolved(device), place, device)
+    changes = {"combined.members": list(members)} if members else {}
+    save_system(folder, load_system(system, {**_files_to_copy(system, folder), **changes}))
+    _spell_out(folder)
+
+
 def _files_to_copy(system: System, folder: Path) -> dict[str, Path]:
     """The settings that put a file in the place of each model that is known by a name."""
-    downloaded = {
-        f"{system.recogniser}.{key}": path for key, path in system.recogniser_in_use.files_to_freeze().items()
-    }
-    unused = set(system.registered(Recogniser)) - {system.recogniser}
+    parts = system.components_in_use
+    downloaded = {f"{name}.{key}": path for name in parts for key, path in parts[name].files_to_freeze().items()}
+    unused = set(system.registered(Component)) - parts.keys()
     words = [(key, word) for key, word in _built_in_models(system) if key.partition(".")[0] not in unused]
     return {key: _shipped(key, word, folder) for key, word in words if key not in downloaded} | downloaded
 

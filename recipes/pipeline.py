@@ -10,7 +10,6 @@ from recipes.recordings.jobs import Job, read_jobs
 from recipes.recordings.ledger import Ledger
 from recipes.registry import System
 from recipes.settings.layers import Overrides
-from recipes.settings.paths import check_paths
 from recipes.systems import system_to_run
 from recipes.systems.seal import note_other_machine
 from recipes.transcripts import Transcript, Utterance, choose_words, weights_of
@@ -40,9 +39,9 @@ def transcribe_jobs(
     keep_lists: bool = False,
 ) -> Transcript:
     """The stages, in order."""
-    check_paths(system)
+    system.check_ready()
     note_other_machine(system, workers.device)
-    sources = system.knowledge_in_use | dict(plugins.sources)
+    sources = [*system.knowledge_in_use, *plugins.sources]
     if unknown := ", ".join(sorted(set(system.rescoring.weights.others) - set(sources))):
         raise InputError(f"rescoring.weights.others names {unknown}, but no such source is plugged in")
     weights, ledger, utterances = weights_of(system, sources), Ledger(keep_going), []
@@ -53,7 +52,7 @@ def transcribe_jobs(
     for recording, channel, turn, pieces in recognise_turns(speech, system, workers, ledger):
         # 3. Rescore: the knowledge sources' weighted scores choose the words, and give them confidences.
         ledger.lost += sum(piece.lost for piece in pieces)
-        pieces = [piece.scored_by(sources) for piece in pieces]
+        pieces = [piece.scored_by(plugins.sources) for piece in pieces]
         words = choose_words(recording, channel, pieces, weights, system)
         utterance = Utterance(recording, channel, turn.segment, turn.condition, words, pieces)
         if plugins.utterance:

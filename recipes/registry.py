@@ -3,17 +3,28 @@
 Each of those is a class whose fields are its own settings. One line in `System` registers it, and names its section.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from pydantic import ValidationInfo, field_validator
 
-from recipes.knowledge import Knowledge
+from recipes.components import Component
+from recipes.engine.workers import Workers
+from recipes.knowledge import Knowledge, with_knowledge
+from recipes.models.causal import CausalLm
+from recipes.recognisers.combined import Combined
 from recipes.recognisers.gmm import Gmm
 from recipes.recognisers.neural import Neural
-from recipes.recognisers.protocol import Recogniser
+from recipes.recognisers.outside.command import Command
+from recipes.recognisers.outside.objects import PythonObject
+from recipes.recognisers.outside.pipelines import Transformers
+from recipes.recognisers.outside.stored import Stored
+from recipes.recognisers.outside.whisper import Whisper
+from recipes.recognisers.protocol import Recognised, Recogniser
+from recipes.recordings.turns import Recording
 from recipes.segmenters import Segmenter
+from recipes.settings.paths import check_paths
 from recipes.settings.shared import SharedSettings
-from recognizer.rescoring import KnowledgeSource
 from recognizer.words.forms import Form
 
 
@@ -22,6 +33,13 @@ class System(SharedSettings):
 
     gmm: Gmm = Gmm()
     neural: Neural = Neural()
+    whisper: Whisper = Whisper()
+    transformers: Transformers = Transformers()
+    command: Command = Command()
+    python: PythonObject = PythonObject()
+    stored: Stored = Stored()
+    combined: Combined = Combined()
+    causal_lm: CausalLm = CausalLm()
 
     @classmethod
     def registered(cls, kind: type) -> list[str]:
@@ -46,13 +64,43 @@ class System(SharedSettings):
 
     @property
     def segmenter_in_use(self) -> Segmenter | None:
-        return getattr(self, self.segment_with) if self.segment else None
+        is_used = self.segment and not self.recogniser_in_use.hears_whole_recordings
+        return getattr(self, self.segment_with) if is_used else None
 
     @property
-    def knowledge_in_use(self) -> dict[str, KnowledgeSource]:
+    def knowledge_in_use(self) -> dict[str, Knowledge]:
         weighted = self.rescoring.weights.others
-        return {name: getattr(self, name).score for name in self.registered(Knowledge) if name in weighted}
+        return {name: getattr(self, name) for name in self.registered(Knowledge) if name in weighted}
+
+    @property
+    def components_in_use(self) -> dict[str, Component]:
+        return {self.recogniser: self.recogniser_in_use, **self.knowledge_in_use}
+
+    def members(self) -> list[System]:
+        """The systems that it combines, if it does."""
+        return self.combined.systems(self) if self.recogniser == "combined" else []
+
+    def named_members(self) -> dict[str, Recogniser]:
+        """The recognisers of those of them that are built in, which take their own sections from here."""
+        given = zip(self.combined.members, self.members(), strict=False)
+        return {member.recogniser: member.recogniser_in_use for name, member in given if isinstance(name, str)}
+
+    def check_ready(self) -> None:
+        """Name a missing file or program before any work is done."""
+        check_paths(self)
+        for part in (*self.components_in_use.values(), *self.members()):
+            part.check_ready()
+
+    def caveats(self, device: str) -> list[str]:
+        """Why its words could not be promised on this machine, were it frozen."""
+        return [text for part in (*self.components_in_use.values(), *self.members()) for text in part.caveats(device)]
 
     def resolved(self, device: str) -> Self:
-        """With what its recogniser would choose on this machine, such as a precision, written out."""
-        return self.model_copy(update={self.recogniser: self.recogniser_in_use.resolved(device)})
+        """With what it would choose on this machine, such as a precision or a model's commit, written out."""
+        parts = {**self.named_members(), **self.components_in_use}
+        return self.model_copy(update={name: part.resolved(device) for name, part in parts.items()})
+
+    def recognise(self, recordings: Sequence[Recording], workers: Workers) -> Iterable[Recognised | Exception]:
+        """Its recogniser's results, with its knowledge sources' scores in any N-best lists."""
+        results = self.recogniser_in_use.recognise(recordings, self, workers)
+        return with_knowledge(list(results), self.knowledge_in_use, workers) if self.knowledge_in_use else results

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import (
+    AllowCommands,
     CacheFolder,
     CorpusFolder,
     Device,
@@ -31,9 +32,13 @@ def main(
     vary: Annotated[
         list[str] | None, typer.Option(metavar="KEY=A,B,...", help="Add a variant for each value; repeatable.")
     ] = None,
+    cross: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B,...", help="Run every variant at each value, and plot them.")
+    ] = None,
     settings: Set = None,
     normalise: Normalise = True,
     report: Report = True,
+    allow_commands: AllowCommands = False,
     device: Device = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -45,8 +50,9 @@ def main(
     from recipes.settings.layers import assignment, assignments
 
     sweeps: dict[str, list] = {}
-    for key, values in map(assignments, vary or ()):
-        sweeps.setdefault(f"sweep.{key}", []).extend(values)
+    for table, given in (("sweep", vary), ("cross", cross)):
+        for key, values in map(assignments, given or ()):
+            sweeps.setdefault(f"{table}.{key}", []).extend(values)
     changes = dict(map(assignment, settings or ())) | sweeps | ({} if normalise else {"normalise": False})
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
         done = ablate(recipe, corpus, out, changes, workers=workers, report=report)

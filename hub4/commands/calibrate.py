@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from hub4.commands.options import CacheFolder, Device, Jobs, Normalise, Report, Scheduler, command, working
+from hub4.commands.options import (
+    AllowCommands,
+    CacheFolder,
+    Device,
+    Jobs,
+    Normalise,
+    Report,
+    Scheduler,
+    command,
+    working,
+)
 
 app = command()
 
@@ -33,6 +43,7 @@ def main(
     normalise: Normalise = True,
     language: Annotated[str | None, typer.Option(metavar="CODE", help="Of written text, such as es.")] = None,
     report: Report = True,
+    allow_commands: AllowCommands = False,
     device: Device = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,

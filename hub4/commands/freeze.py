@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hub4.commands.options import Device, Jobs, Set, command, working
+from hub4.commands.options import AllowCommands, Device, Jobs, Set, command, working
 
 app = command()
 
@@ -16,6 +16,7 @@ def main(
     out: Annotated[Path, typer.Option(help="A new folder.", show_default=False)],
     probe: Annotated[Path | None, typer.Option(help="A recording to verify by.", show_default="the demo show")] = None,
     settings: Set = None,
+    allow_commands: AllowCommands = False,
     device: Device = "auto",
     jobs: Jobs = None,
 ) -> None:

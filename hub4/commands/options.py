@@ -31,6 +31,20 @@ CacheFolder = Annotated[
 ]
 
 
+def _allow_commands(context: typer.Context, is_given: bool) -> bool:
+    if is_given:
+        from recipes.consent import allow_commands
+
+        context.with_resource(allow_commands())
+    return is_given
+
+
+AllowCommands = Annotated[
+    bool,
+    typer.Option("--allow-commands", callback=_allow_commands, help="Run commands that a recipe or a system names."),
+]
+
+
 def command() -> typer.Typer:
     return typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

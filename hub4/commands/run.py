@@ -3,6 +3,7 @@
 import sys
 
 from hub4.commands.options import (
+    AllowCommands,
     CacheFolder,
     CorpusFolder,
     Device,
@@ -28,6 +29,7 @@ def main(
     settings: Set = None,
     normalise: Normalise = True,
     report: Report = True,
+    allow_commands: AllowCommands = False,
     device: Device = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,

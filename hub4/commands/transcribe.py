@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands import describe
-from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands.options import AllowCommands, AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.guard import will_write
 
 app = command()
@@ -29,6 +29,7 @@ def main(
     ] = None,
     track: AudioTrack = None,
     settings: Set = None,
+    allow_commands: AllowCommands = False,
     device: Device = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,

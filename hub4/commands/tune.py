@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hub4.commands.options import CacheFolder, Device, Jobs, Scheduler, Set, SystemName, command, working
+from hub4.commands.options import AllowCommands, CacheFolder, Device, Jobs, Scheduler, Set, SystemName, command, working
 
 app = command()
 
@@ -17,6 +17,7 @@ def main(
     system: SystemName = "classic",
     nbest: Annotated[Path | None, typer.Option(help="Use these lists, from `transcribe --nbest`.")] = None,
     settings: Set = None,
+    allow_commands: AllowCommands = False,
     device: Device = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hub4.commands.options import Device, Jobs, command, working
+from hub4.commands.options import AllowCommands, Device, Jobs, command, working
 
 app = command()
 
@@ -13,6 +13,7 @@ app = command()
 @app.command()
 def main(
     folder: Annotated[Path, typer.Argument(help="What `hub4 freeze` wrote.", show_default=False)],
+    allow_commands: AllowCommands = False,
     device: Device = "auto",
     jobs: Jobs = None,
 ) -> None:

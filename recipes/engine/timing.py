@@ -1,9 +1,10 @@
 """The CPU time of the work itself: without loading models, compiling kernels or simulating conditions."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import thread_time
+from time import perf_counter, thread_time
 from typing import Any
 
 from numba.core import event
@@ -43,3 +44,22 @@ def untimed() -> Iterator[None]:
         yield
     finally:
         _stopwatch.on_end()
+
+
+@contextmanager
+def timed_elsewhere() -> Iterator[None]:
+    """Count as this thread's work the time that it waits for a program, or for a library's own threads.
+
+    That is the CPU time of the whole process and its children, or the time on the clock if that is less, as it is
+    when other tasks run meanwhile.
+    """
+
+    def process_and_children() -> float:
+        return sum(os.times()[:4])
+
+    clock, processor = perf_counter(), process_and_children()
+    try:
+        with untimed():
+            yield
+    finally:
+        _stopwatch.left_out -= min(perf_counter() - clock, process_and_children() - processor)

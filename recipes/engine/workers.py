@@ -106,6 +106,24 @@ class Workers:
         work = type(tasks[0]).run if tasks else Task.run
         return list(self.map(stage, work, [(task,) for task in tasks], keep_going, cached))
 
+    def together(self, stage: str, function: Function, tasks: Sequence[Any], cached: bool = True) -> list[Any]:
+        """A result for each task, for work that cannot be shared out, such as a program's that loads a model once.
+
+        `function` is given all the tasks that the cache lacks, here, and yields a result or an error for each in turn.
+        """
+        keys = [_key(function, (task,)) if self.cache and cached else None for task in tasks]
+        entries = [self.cache.get(stage, key) if self.cache and key else None for key in keys]
+        fresh, results = function([task for task, entry in zip(tasks, entries, strict=True) if not entry]), []
+        for key, stored in zip(keys, entries, strict=True):
+            self._report(stage, len(results), len(tasks))
+            with untimed():
+                entry = stored or _timed(next, (fresh,))
+            is_new = not (stored or isinstance(entry.value, Exception))
+            if self.cache and key and is_new and not self.cache.put(stage, key, entry):
+                self.unsaved.add(stage)
+            results.append(self._counted(stage, entry, bool(stored)))
+        return results
+
     def map(
         self, stage: str, function: Function, tasks: Iterable[Arguments], keep_going: bool = False, cached: bool = True
     ) -> Iterator[Any]:

@@ -14,7 +14,8 @@ import scoring
 from recipes.engine.code import code_hash, shipped_files, versions
 from recipes.engine.fingerprints import file_hash
 from recipes.engine.workers import StageTime, Workers
-from recipes.experiments import tables
+from recipes.experiments import crossed, tables
+from recipes.experiments.crossed import Crossing
 from recipes.experiments.evaluation import Outcome
 from recipes.experiments.recipe import BASELINE, Evaluation
 from recipes.settings.paths import named_paths
@@ -41,13 +42,18 @@ def file_stems(names: Iterable[str]) -> dict[str, str]:
     return stems
 
 
-def result_names(variants: Collection[str]) -> list[str]:
+def result_names(variants: Collection[str], crossing: Crossing | None = None) -> list[str]:
     """The files that `result_files` will give, but for the summary."""
     names = [f"{stem}.{ending}" for stem in file_stems(variants).values() for ending in ("ctm", "scores.json")]
+    names += crossed.NAMES if crossing else ()
     return [*names, TABLE, "ablation.md", "ablation.tex"] if len(variants) > 1 else names
 
 
-def result_files(outcomes: Mapping[str, Outcome]) -> dict[str, str]:
+def crossed_table(outcomes: Mapping[str, Outcome], crossing: Crossing) -> dict[str, Any]:
+    return crossed.as_json(crossing, {name: outcome.result for name, outcome in outcomes.items()})
+
+
+def result_files(outcomes: Mapping[str, Outcome], crossing: Crossing | None = None) -> dict[str, str]:
     """The text of each file."""
     files = {SUMMARY: scoring.as_text(outcomes[BASELINE].result)}
     for name, stem in file_stems(outcomes).items():
@@ -58,14 +64,23 @@ def result_files(outcomes: Mapping[str, Outcome]) -> dict[str, str]:
         files[SUMMARY] += "\n" + tables.as_text(table)
         files |= {TABLE: json_text(table), "ablation.md": tables.as_markdown(table)}
         files["ablation.tex"] = tables.as_latex(table)
+    if crossing:
+        table = crossed_table(outcomes, crossing)
+        files[SUMMARY] += "\n" + crossed.as_text(table)
+        files |= {"crossed.json": json_text(table), **crossed.texts(crossing, table)}
     return files
 
 
-def write_page(folder: Path, title: str, outcomes: Mapping[str, Outcome], workers: Workers) -> None:
+def write_page(
+    folder: Path, title: str, outcomes: Mapping[str, Outcome], workers: Workers, crossing: Crossing | None = None
+) -> None:
     from recipes.reporting import Table, write_report  # here, as it loads matplotlib
 
     first, results = outcomes[BASELINE], [outcome.result for outcome in outcomes.values()]
     extra = [Table("Ablation", tables.as_rows(tables.as_json(outcomes)), tables.NOTE)] if len(outcomes) > 1 else []
+    if crossing:
+        table = crossed_table(outcomes, crossing)
+        extra.insert(0, Table("Crossed sweep", crossed.as_rows(table), crossed.note(table)))
     found = first.transcript if first.settings.turns == "automatic" else None
     write_report(folder / REPORT, results, first.sources, title=title, extra=extra, transcript=found, workers=workers)
 

@@ -11,10 +11,11 @@ from pydantic import BaseModel
 from recipes.engine.cache import default_folder
 from recipes.engine.fingerprints import fingerprint
 from recipes.engine.workers import Workers
-from recipes.experiments import tables
+from recipes.experiments import crossed, tables
 from recipes.experiments.evaluation import Outcome, evaluate, rehearse, scored_alike
 from recipes.experiments.folders import (
     SUMMARY,
+    crossed_table,
     provenance,
     result_files,
     result_names,
@@ -23,7 +24,7 @@ from recipes.experiments.folders import (
     write_folder,
     write_page,
 )
-from recipes.experiments.recipe import BASELINE, Evaluation, evaluations, recipe_layer, with_system_located
+from recipes.experiments.recipe import BASELINE, Evaluation, crossing_of, evaluations, recipe_layer, with_system_located
 from recipes.pipeline import NO_PLUGINS, Plugins
 from recipes.settings.layers import Layer, Overrides, combine, override_layer
 from recognizer.confinement import files_under
@@ -72,16 +73,18 @@ def run(
     began, layers = time.monotonic(), _layers(recipe, corpus, settings)
     builder = builder_of(task) if (task := _task(layers)) in TASKS else None
     variants: dict[str, Any]
+    crossing = None
     if builder:
         variants = {BASELINE: combine(builder.settings, with_system_located(layers))}
         if task == "segmenter":  # it hashes its corpus whole, and reads the folders in it
             files_under(variants[BASELINE].corpus)
     else:
         _check_comparable(variants := evaluations(layers))
+        crossing = crossing_of(layers)
     label = fingerprint({name: variant.model_dump(mode="json") for name, variant in variants.items()})[:8]
     folder = Path("runs", f"{Path(recipe).stem}-{label}") if out is None else Path(out).expanduser()
     has_page = report and not builder
-    will_write_folder(folder, [] if builder else result_names(variants), task, has_page)
+    will_write_folder(folder, [] if builder else result_names(variants, crossing), task, has_page)
     record = {"recipe": str(recipe)} | provenance(variants.values(), (builder.run if builder else evaluate).__module__)
     with workers or Workers(cache=default_folder()) as pool:
         folder.mkdir(parents=True, exist_ok=True)
@@ -92,12 +95,12 @@ def run(
             outcomes = scored_alike(
                 {name: evaluate(variant, pool, name, plugins) for name, variant in variants.items()}
             )
-            files, times = result_files(outcomes), {name: outcome.times for name, outcome in outcomes.items()}
+            files, times = result_files(outcomes, crossing), {name: outcome.times for name, outcome in outcomes.items()}
             variants = {name: outcome.settings for name, outcome in outcomes.items()}
         record["wall_seconds"] = round(time.monotonic() - began, 2)
         write_folder(folder, files, record | work_done(variants, times, pool), task, has_page)
         if has_page:
-            write_page(folder, Path(recipe).stem, outcomes, pool)
+            write_page(folder, Path(recipe).stem, outcomes, pool, crossing)
     return Run(folder, files[SUMMARY], outcomes)
 
 
@@ -120,6 +123,8 @@ def ablate(
         raise InputError("there is nothing to compare: add [variants.NAME] or [sweep], or use --vary", recipe)
     done = run(recipe, corpus, out, changes, workers=workers, plugins=plugins, report=report)
     table = tables.as_text(tables.as_json(done.outcomes))
+    if crossing := crossing_of(layers):
+        table += "\n" + crossed.as_text(crossed_table(done.outcomes, crossing))
     return replace(done, summary=preamble(outcome.result for outcome in done.outcomes.values()) + table)
 
 

@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
+from recipes.components import Component
 from recipes.engine.workers import Workers
 from recipes.recordings.turns import Recording
-from recipes.settings.sections import Section
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses
 from recognizer.words.forms import Form
@@ -18,13 +17,18 @@ class Recognised(NamedTuple):
     duration: float  # of the recording, in seconds
 
 
-class Recogniser(Section, ABC):
+class Recogniser(Component, ABC):
     """Its fields are its own settings."""
 
     defaults: ClassVar[Mapping[str, Any]] = {}  # for the shared settings, such as {"search.beam": 7.0}
     # Which of `models`, `search`, `adaptation` and `rescoring` it reads: whole sections, or keys such as "search.beam".
     # A change to any other is refused.
     reads: ClassVar[Sequence[str]] = ()
+
+    @property
+    def hears_whole_recordings(self) -> bool:
+        """Whether it does without the segmenter."""
+        return False
 
     @abstractmethod
     def recognise(
@@ -39,21 +43,6 @@ class Recogniser(Section, ABC):
     def idle_settings(self, system: SharedSettings) -> Mapping[str, Sequence[str]]:
         """The keys that it reads, but that the system's other settings switch off, under each cause."""
         return {}
-
-    def resolved(self, device: str) -> Self:
-        """With every choice that it would make on this machine written out, for a run's record or a frozen system."""
-        return self
-
-    def files_to_freeze(self) -> dict[str, Path]:
-        """The settings that would make any downloaded files the system's own."""
-        return {}
-
-    def caveats(self, device: str) -> list[str]:
-        """Why a frozen system's words cannot be promised on this machine, such as a program that it does not hold."""
-        return []
-
-    def check_origins(self, files: Mapping[str, Path]) -> None:
-        """Refuse what only the user may ask for. `files` has each of its settings that a TOML file gave."""
 
 
 class Place(NamedTuple):

@@ -32,7 +32,7 @@ def _recognise_batch(
     batch: Sequence[Part], system: System, workers: Workers, ledger: Ledger
 ) -> Iterator[RecognisedTurn]:
     recordings = [part.as_recording() for part in batch if not part.error]
-    results = iter(system.recogniser_in_use.recognise(recordings, system, workers))
+    results = iter(system.recognise(recordings, workers))
     for part in batch:
         if isinstance(recognised := part.error or next(results), Exception):
             ledger.fail(part.job, recognised)

@@ -28,7 +28,8 @@ class Part(NamedTuple):
     def as_recording(self) -> Recording:
         """With times from its own start."""
         turns = [turn.shifted(-self.origin) for turn in self.turns]
-        return Recording(self.job.recording, self.job.source, turns, self.job.partitions is not None)
+        job = self.job
+        return Recording(job.recording, job.source, turns, job.partitions is not None, job.channel, self.origin)
 
 
 def parts_of(whole: Part) -> Iterator[Part]:

@@ -43,3 +43,5 @@ class Recording(NamedTuple):
     source: Source
     turns: list[Turn]  # in order; the last may end after the audio does
     turns_are_given: bool  # by the user; otherwise they are the segmenter's guess, and may meet inside a word
+    channel: str = "1"
+    origin: float = 0.0  # seconds of a long recording that come before this part

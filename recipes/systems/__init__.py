@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from recipes.components import Component
+from recipes.recognisers.outside.plugged import plugged_in
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import Layer, Overrides, combine, leaves, override_layer, read_layer
@@ -26,10 +28,14 @@ def system_file(system: StrPath) -> Path:
     """The settings of a built-in system by name, of a folder, or the file itself."""
     if isinstance(system, str) and system in built_in():
         return built_in()[system]
+    if system in plugged_in():
+        return built_in()["python"]
     if Path(system).is_file():
         return Path(system)
     if not Path(system, FILE).is_file():
-        raise InputError(f"not a system: give {', '.join(built_in())}, or a folder that holds {FILE}", system)
+        raise InputError(
+            f"not a system: give {', '.join([*built_in(), *plugged_in()])}, or a folder that holds {FILE}", system
+        )
     return file_in(system, FILE)
 
 
@@ -37,6 +43,8 @@ def system_layer(system: StrPath | System) -> Layer:
     if isinstance(system, System):
         return Layer(system.model_dump(exclude_none=True))
     file = system_file(system)
+    if file == built_in()["python"] and system in plugged_in():
+        return Layer({**read_layer(file).values, "python": {"object": system}}, file)
     is_frozen = check_seal(file.parent) is not None
     return migrated(read_layer(file), is_frozen)
 
@@ -62,7 +70,7 @@ def checked_system[AnySystem: System](kind: type[AnySystem], layers: Sequence[La
 def combine_system[AnySystem: System](kind: type[AnySystem], layers: Sequence[Layer]) -> AnySystem:
     """`combine` a system's layer and later ones, over the recogniser's own defaults.
 
-    A recogniser may refuse what a stranger's file asks of it.
+    A recogniser or a knowledge source may refuse what a stranger's file asks of it.
     """
     layers = [_keeping_own_mixture(*layers), *layers[1:]]
     recognisers = kind.registered(Recogniser)
@@ -70,8 +78,9 @@ def combine_system[AnySystem: System](kind: type[AnySystem], layers: Sequence[La
     defaults = kind.model_fields[named[-1]].default.defaults if named and named[-1] in recognisers else {}
     system = combine(kind, [override_layer(defaults), *layers])
     origins = {key: file for values, file in layers for key, _ in leaves(values)}
-    for name in recognisers:
-        getattr(system, name).check_origins({key[-1]: file for key, file in origins.items() if file and key[0] == name})
+    for name in kind.registered(Component):
+        files = {key[1]: file for key, file in origins.items() if file and key[0] == name and key[1:]}
+        getattr(system, name).check_origins(files)
     return system
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from recipes.knowledge import Knowledge
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import Layer, leaves, override_layer
@@ -52,12 +53,18 @@ def _is_under(key: Key, name: str) -> bool:
 
 def _why_idle(key: Key, system: System) -> str:
     """Why this setting does nothing in this system, naming the setting that switches it off. Empty if it can act."""
-    is_read = any(_is_under(key, name) for name in (system.recogniser, *system.recogniser_in_use.reads))
+    read = (system.recogniser, *system.recogniser_in_use.reads, *system.named_members())
+    is_read = any(_is_under(key, name) for name in read)
     if not is_read and key[0] in (*_FOR_RECOGNISERS, *system.registered(Recogniser)):
         return f"the recogniser {system.recogniser} does not read it"
     models, idle = system.models, dict[str, Sequence[str]]()
     if not system.segment and not key[-1].endswith("_piece"):  # the chopper's are in the segmenter's section
         idle["segment is false"] = ["segmenter", "segment_with"]
+    if system.recogniser_in_use.hears_whole_recordings:
+        idle[f"{system.recogniser} hears whole recordings"] = ["segmenter", "segment_with", "chopping"]
+    for name in system.registered(Knowledge):
+        if name not in system.knowledge_in_use:
+            idle[f"there is no rescoring.weights.others.{name}"] = [name]
     if not models.mixed_in:
         idle["there is no models.mixed_in"] = ["models.mixed_share", "models.mixed_into"]
     if not models.cross_word:

@@ -42,6 +42,8 @@ def _localised(folder: Path, system: System) -> tuple[dict[str, Any], dict[str, 
     def localised(value: Any, key: tuple[str, ...]) -> Any:
         if isinstance(value, dict):
             return {name: localised(inner, (*key, name)) for name, inner in value.items()}
+        if isinstance(value, tuple):
+            return [localised(inner, (*key, str(number))) for number, inner in enumerate(value, 1)]
         if not isinstance(value, Path):
             return value
         source = real(value)

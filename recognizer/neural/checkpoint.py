@@ -17,6 +17,8 @@ from scoring.files import InputError, read_text
 PINNED = {
     "nvidia/parakeet-ctc-0.6b": "ad09ba1cc62743fbc9814de5d2016fca9096485a",
     "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+    "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
+    "HuggingFaceTB/SmolLM2-135M": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
 }
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _FILES = ["*.json", "*.safetensors"]  # never code or pickles
@@ -54,7 +56,7 @@ def folder_of(checkpoint: Checkpoint) -> Path:
 def local_copy(model: Published) -> Path | None:
     """The folder of a model that this machine has downloaded whole."""
     if not _REVISION.fullmatch(model.revision):
-        raise InputError(f"neural.revision is a commit, a tag or a branch, not {model.revision!r}")
+        raise InputError(f"a model's revision is a commit, a tag or a branch, not {model.revision!r}")
     with suppress(OSError, ValueError):
         if _is_whole(folder := _snapshot(model, offline=True)):
             return folder
@@ -93,7 +95,7 @@ def _downloaded(model: Published) -> Path:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0] or type(error).__name__
         raise InputError(
             f"the model {model.name} is not on this machine and cannot be downloaded ({cause}). "
-            "Give a copy with --set neural.folder=FOLDER, or use --system classic, which needs no download"
+            "Give a copy, as in --set neural.folder=FOLDER, or use --system classic, which needs no download"
         ) from None
 
 

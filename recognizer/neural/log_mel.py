@@ -18,16 +18,16 @@ def log_mel(samples: np.ndarray, bands: int, device: str = "cpu") -> torch.Tenso
     taper = torch.hann_window(_WINDOW, periodic=False, device=device)
     spectra = torch.stft(signal, _SIZE, HOP, _WINDOW, taper, pad_mode="constant", return_complex=True).T
     power = spectra.real.square() + spectra.imag.square()
-    energies = (power @ _filters(bands).to(device) + _FLOOR).log()[: len(samples) // HOP]
+    energies = (power @ slaney_filters(bands).to(device) + _FLOOR).log()[: len(samples) // HOP]
     return (energies - energies.mean(0)) / (energies.std(0) + 1e-5)
 
 
 @cache
-def _filters(bands: int) -> torch.Tensor:
+def slaney_filters(bands: int, size: int = _SIZE) -> torch.Tensor:
     """(bins, bands) triangles of unit area on Slaney's scale, linear to 1 kHz (15 mels) and then logarithmic."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, bands + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
-    hertz = np.fft.rfftfreq(_SIZE, 1 / RATE)
+    hertz = np.fft.rfftfreq(size, 1 / RATE)
     triangles = [np.interp(hertz, edges[b : b + 3], [0, 2 / (edges[b + 2] - edges[b]), 0]) for b in range(bands)]
     return torch.from_numpy(np.stack(triangles, 1)).float()

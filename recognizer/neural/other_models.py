@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from recognizer.data.audio import RATE
-from recognizer.neural.checkpoint import CONFIG, read_json
+from recognizer.neural.transformers_models import SAFELY, loading
 from scoring.files import InputError
 
 
@@ -40,13 +40,6 @@ def _load(folder: Path, dtype: torch.dtype) -> tuple[Any, Any]:
     from transformers import AutoFeatureExtractor, AutoModelForCTC
     from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
 
-    kind = str(read_json(folder / CONFIG).get("model_type"))
-    if kind not in MODEL_FOR_CTC_MAPPING_NAMES:  # the settings of some other kinds fetch files as they are read
-        raise InputError(f"not a CTC model that transformers loads (its model_type is {kind})", folder)
-    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-    try:
-        extractor = AutoFeatureExtractor.from_pretrained(folder, **safely)
-        return extractor, AutoModelForCTC.from_pretrained(folder, dtype=dtype, use_safetensors=True, **safely)
-    except Exception as error:  # a wrong size or setting raises whatever the code that meets it does
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"not a CTC model that transformers loads ({cause})", folder) from None
+    with loading(folder, MODEL_FOR_CTC_MAPPING_NAMES, "a CTC model"):
+        extractor = AutoFeatureExtractor.from_pretrained(folder, **SAFELY)
+        return extractor, AutoModelForCTC.from_pretrained(folder, dtype=dtype, use_safetensors=True, **SAFELY)

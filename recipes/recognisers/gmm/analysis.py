@@ -93,14 +93,14 @@ def analyse(
     """The pieces of all the recordings, and each recording's duration or the error in reading it."""
     analysing = [
         Analysing(
-            source,
-            turns,
-            [_acoustic_for(turn, system) for turn in turns],
+            recording.source,
+            recording.turns,
+            [_acoustic_for(turn, system) for turn in recording.turns],
             system.chopper,
             system.levelling,
             workers.device,
         )
-        for _, source, turns, _ in recordings
+        for recording in recordings
     ]
     analyses, pieces = workers.run("features", analysing, keep_going=True), []
     for number, (recording, analysis) in enumerate(zip(recordings, analyses, strict=True)):

@@ -12,7 +12,7 @@ from recipes.models.language import first_pass_model
 from recipes.recognisers.listing import Lister
 from recipes.recognisers.neural.adapting import adapt_to_best_guess, apply_stored_transforms
 from recipes.recognisers.neural.encoding import Piece, encode_recordings, groups
-from recipes.recognisers.neural.search import Searching
+from recipes.recognisers.neural.search import CtcSearch, Searching
 from recipes.recognisers.pretrained import Pretrained
 from recipes.recognisers.protocol import Recognised, by_turn
 from recipes.recordings.turns import Recording
@@ -79,23 +79,28 @@ class Neural(Pretrained):
     def _search(
         self, pieces: Sequence[Piece], system: SharedSettings, encoder: Encoder, workers: Workers
     ) -> list[Hypotheses]:
-        search = system.search
-        models = system.models.model_copy(update={"words": None})  # the search itself favours the listed words
         tasks = [
             Searching(
-                piece=piece.encoded,
-                encoder=encoder,
-                first_pass=first_pass_model(models, piece.turn.is_spontaneous),
-                word_list=system.models.words,
-                beams=Beams(search.beam, max(self.listed_beam, search.beam), search.most_active),
-                weighting=Weighting(
-                    search.lm_weight, search.word_penalty, self.unknown_penalty, self.listed_bonus, search.graph_beam
-                ),
-                lister=Lister.of(system, models, expansion_beam=search.graph_beam + search.beam),
-                missed_bonus=self.missed_bonus,
-                lead=self.lead,
-                trail=self.trail,
+                piece.encoded,
+                encoder,
+                system.models.words,
+                self.missed_bonus,
+                self.ctc_search(system, piece.turn.is_spontaneous),
             )
             for piece in pieces
         ]
         return workers.run("search", tasks)
+
+    def ctc_search(self, system: SharedSettings, is_spontaneous: bool) -> CtcSearch:
+        search = system.search
+        models = system.models.model_copy(update={"words": None})  # the search itself favours the listed words
+        return CtcSearch(
+            first_pass=first_pass_model(models, is_spontaneous),
+            beams=Beams(search.beam, max(self.listed_beam, search.beam), search.most_active),
+            weighting=Weighting(
+                search.lm_weight, search.word_penalty, self.unknown_penalty, self.listed_bonus, search.graph_beam
+            ),
+            lister=Lister.of(system, models, expansion_beam=search.graph_beam + search.beam),
+            lead=self.lead,
+            trail=self.trail,
+        )

@@ -47,8 +47,8 @@ class Cutting(NamedTuple):
     chopping: Chopping
 
     def run(self) -> Chopped:
-        _, source, turns, are_given = self.recording
-        return chop_turns(source.blocks(), [turn.segment for turn in turns], are_given, self.chopping)
+        recording, segments = self.recording, [turn.segment for turn in self.recording.turns]
+        return chop_turns(recording.source.blocks(), segments, recording.turns_are_given, self.chopping)
 
 
 class Encoding(NamedTuple):

@@ -19,26 +19,23 @@ from recognizer.neural.graphs import OpenVocabulary, Weighting, join_words, list
 from recognizer.neural.spelling import read_spellings
 from recognizer.neural.spotting import Beams, spot_words
 from recognizer.neural.timing import word_times
-from recognizer.neural.tokens import Listed, list_words
+from recognizer.neural.tokens import Listed, Tokens, list_words
 
 
-class Searching(NamedTuple):
-    piece: Encoded
-    encoder: Encoder
+class CtcSearch(NamedTuple):
+    """All that the search needs beside a model's scores."""
+
     first_pass: LanguageModel
-    word_list: Path | None
     beams: Beams
     weighting: Weighting
     lister: Lister
-    missed_bonus: float
     lead: float  # seconds, as in the settings
     trail: float
 
-    def run(self) -> Hypotheses:
-        piece, alphabet = self.piece, tokens(self.encoder.checkpoint)
-        tree, written = listed_words(self.word_list, self.encoder.checkpoint)
-        emissions = adaptation.emissions(piece.states, load_encoder(self.encoder).head)
-        emissions[piece.missed, alphabet.blank] -= self.missed_bonus
+    def hypotheses(
+        self, emissions: np.ndarray, piece: Encoded, alphabet: Tokens, tree: Listed, written: dict[str, str]
+    ) -> Hypotheses:
+        """`emissions` are (frames, tokens) ln probabilities. `tree` and `written` are those of `listed_words`."""
         spotted = spot_words(emissions, alphabet, tree, self.beams)
         ticks = np.r_[piece.ticks, piece.ticks[-1] + 1]
         vocabulary = OpenVocabulary(language_model(self.first_pass))
@@ -47,6 +44,22 @@ class Searching(NamedTuple):
         lists = self.lister.lists(joined.graph, joined.words, lists_of)
         timed = [retimed(listed, joined, times, piece.start, piece.end) for listed in lists]
         return Hypotheses(piece.start, timed, graph=joined.graph, graph_words=joined.words)
+
+
+class Searching(NamedTuple):
+    piece: Encoded
+    encoder: Encoder
+    word_list: Path | None
+    missed_bonus: float
+    search: CtcSearch
+
+    def run(self) -> Hypotheses:
+        checkpoint = self.encoder.checkpoint
+        emissions = adaptation.emissions(self.piece.states, load_encoder(self.encoder).head)
+        emissions[self.piece.missed, tokens(checkpoint).blank] -= self.missed_bonus
+        return self.search.hypotheses(
+            emissions, self.piece, tokens(checkpoint), *listed_words(self.word_list, checkpoint)
+        )
 
 
 @resident(keep=1)

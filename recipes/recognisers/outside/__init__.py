@@ -1,0 +1,1 @@
+"""Other people's recognisers, behind our segmenter, simulated conditions, cache and scoring."""

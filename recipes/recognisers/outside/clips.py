@@ -1,0 +1,132 @@
+"""What these recognisers share: recordings are cut into clips, and each clip's words go back to their turns."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from recipes.engine.workers import Workers
+from recipes.recognisers.neural.encoding import Cutting, groups
+from recipes.recognisers.protocol import Recognised, Recogniser
+from recipes.recordings.turns import Recording, Turn
+from recipes.settings.shared import SharedSettings
+from recipes.transcripts import Hypotheses, TimedWord
+from recognizer.data.audio import RATE
+from recognizer.front_end.spectra import FRAME_RATE, HOP
+from recognizer.rescoring import NBest
+from recognizer.words.forms import Form
+from scoring.files import InputError
+from segmenter.passages import NOBODY, Passage
+from segmenter.pieces import Chopping
+
+_UNCHOPPED = Chopping("fixed", 0.0, 1e6)
+_MARGIN = 25  # hundredths of a second that are heard on each side of a short turn, lest its words be cut
+
+
+class Clip(NamedTuple):
+    """What a recogniser hears in one go: a turn, a piece of a long one, or several short turns that meet."""
+
+    recording: Recording
+    start: float  # seconds into it
+    samples: np.ndarray
+    turns: list[int]
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / RATE
+
+    def __str__(self) -> str:
+        start = self.recording.origin + self.start
+        return f"{self.recording.name} from {start:.2f} to {start + self.seconds:.2f} s"
+
+    def failure(self, cause: object) -> InputError:
+        return InputError(f"{self}: {cause}")
+
+
+class Clipped(NamedTuple):
+    clips: list[Clip]
+    duration: float  # of the recording, in seconds
+
+
+class Clipping(NamedTuple):
+    recording: Recording
+    chopping: Chopping
+
+    def run(self) -> Clipped:
+        chopped = Cutting(self.recording, self.chopping).run()
+        return Clipped([clip for passage in chopped.passages if (clip := self._clip(passage))], chopped.duration)
+
+    def _clip(self, passage: Passage) -> Clip | None:
+        """Without the surroundings that a CTC model would hear, since their words could not be told from the turn's."""
+        if not (spans := [span for span in passage.spans if span.turn != NOBODY]):
+            return None
+        first, last = max(spans[0].first - _MARGIN, 0), spans[-1].last + _MARGIN
+        samples = passage.samples[first * HOP : last * HOP]
+        return Clip(self.recording, (passage.start + first) / FRAME_RATE, samples, [span.turn for span in spans])
+
+
+class ClipRecogniser(Recogniser):
+    """One that hears clips, and knows nothing of turns."""
+
+    @abstractmethod
+    def hear(self, clips: Sequence[Clip], system: SharedSettings, workers: Workers) -> list[Hypotheses | Exception]:
+        """A result for each clip, with times from the clip's start."""
+
+    def form(self) -> Form:
+        return Form(is_written=True)  # which does no harm to words that are as spoken
+
+    def idle_settings(self, system: SharedSettings) -> Mapping[str, Sequence[str]]:
+        return {f"{system.recogniser} hears the audio as it is": ["levelling"]}
+
+    def chopping(self, system: SharedSettings, turns_are_given: bool) -> Chopping:
+        return _UNCHOPPED if self.hears_whole_recordings else system.chopper
+
+    def recognise(
+        self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
+    ) -> Iterator[Recognised | Exception]:
+        for group in groups(recordings):
+            tasks = [Clipping(recording, self.chopping(system, recording.turns_are_given)) for recording in group]
+            results = workers.run("chop", tasks, keep_going=True, cached=False)  # samples are cheap to make again
+            clips = [clip for result in results if isinstance(result, Clipped) for clip in result.clips]
+            heard = iter(self.hear(clips, system, workers))
+            for recording, result in zip(group, results, strict=True):
+                if isinstance(result, Exception):
+                    yield result
+                else:
+                    yield _recognised(recording, result, [next(heard) for _ in result.clips])
+
+
+def _recognised(
+    recording: Recording, clipped: Clipped, results: Sequence[Hypotheses | Exception]
+) -> Recognised | Exception:
+    turns: list[list[Hypotheses]] = [[] for _ in recording.turns]
+    for clip, result in zip(clipped.clips, results, strict=True):
+        if isinstance(result, Exception):
+            return result
+        shares = shared_out(result.shifted(clip.start), [recording.turns[number] for number in clip.turns])
+        for number, share in zip(clip.turns, shares, strict=True):
+            turns[number].append(share)
+    return Recognised(turns, clipped.duration)
+
+
+def shared_out(heard: Hypotheses, turns: Sequence[Turn]) -> list[Hypotheses]:
+    """Each turn's share of some words or lists: those whose middles are in it, or nearest to it."""
+    if len(turns) == 1:
+        return [heard]
+    starts, ends = np.array([(turn.segment.start, turn.segment.end) for turn in turns]).T
+
+    def nearest(start: float, end: float) -> int:
+        return int(np.maximum(starts - (start + end) / 2, (start + end) / 2 - ends).argmin())
+
+    words: list[list[TimedWord]] = [[] for _ in turns]
+    lists: list[list[NBest]] = [[] for _ in turns]
+    for word in heard.words:
+        words[nearest(word.start, word.end)].append(word)
+    for listed in heard.lists:
+        if listed.tokens:
+            lists[nearest(min(t.start for t in listed.tokens), max(t.end for t in listed.tokens))].append(listed)
+    return [
+        Hypotheses(max(heard.start, turn.segment.start), *share)
+        for turn, *share in zip(turns, lists, words, strict=True)
+    ]
