@@ -74,6 +74,8 @@ def _bound(fraction: float | None) -> str:
 
 
 def _remark(variant: Mapping[str, Any]) -> str:
+    if variant.get("pruned_away"):
+        return "the search lost its way"
     if seconds := variant["lost_seconds"]:
         return f"the search lost its way for {seconds:.0f} s"
     return "same words as the baseline" if variant["same_words"] else ""

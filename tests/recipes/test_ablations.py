@@ -160,6 +160,13 @@ def test_the_table_marks_the_baselines_own_words_and_a_search_that_lost_its_way(
     assert baseline["lost_seconds"] == sure["lost_seconds"] == 0 < narrow["lost_seconds"]
     assert re.search(r"^sure .* same words as the baseline\n.*\nnarrow .* lost its way", done.summary, re.MULTILINE)
 
+    first, lost = done.outcomes["baseline"], done.outcomes["narrow"]
+    gapless = replace(lost, transcript=replace(lost.transcript, lost=0.0))
+    assert "lost its way" in tables.as_text(tables.as_json({"baseline": first, "narrow": gapless}))
+    for other in (first.settings, lost.settings.model_copy(update={"chopping": "fixed"})):  # no fault of pruning
+        table = tables.as_json({"baseline": first, "other": replace(gapless, settings=other)})
+        assert "lost its way" not in tables.as_text(table)
+
 
 def test_a_written_reference_is_normalised_and_the_first_line_says_so(ablation, small_recipe, small_corpus, tmp_path):
     corpus = shutil.copytree(small_corpus, tmp_path / "written")
