@@ -104,10 +104,13 @@ def test_a_path_in_a_cached_result_is_where_the_file_is_now(tmp_path):
     assert workers.times["name"].cached == 1
 
 
-def test_a_folder_stands_for_its_files_and_their_names_through_links(tmp_path):
+def test_a_folder_stands_for_its_files_and_their_names_through_links(tmp_path, monkeypatch):
     for name in ("model", "elsewhere"):
         (tmp_path / name).mkdir()
     (tmp_path / "model" / "link").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(ValueError, match="leads out of"):
+        fingerprint(tmp_path / "model")
+    monkeypatch.setenv("HUB4_ALLOW", str(tmp_path / "elsewhere"))
     seen = [fingerprint(tmp_path / "model")]
     for text in ("1", "2"):
         (tmp_path / "elsewhere" / "a").write_text(text)
