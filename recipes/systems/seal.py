@@ -14,7 +14,7 @@ from recipes.registry import System
 from recipes.settings.paths import named_paths
 from recipes.systems.environment import Environment, differences, machine
 from recognizer.confinement import file_in, files_under
-from scoring.files import InputError, read_text, write_text
+from scoring.files import InputError, read_text, real, write_text
 
 SEAL = "frozen.json"
 _STRAYS = re.compile(r"^/|(^|/)\.\.(/|$)|[\0\\]|^.:")  # in a name that is no plain path down from a folder
@@ -67,6 +67,6 @@ def check_seal(folder: Path) -> Seal | None:
 def note_other_machine(system: System, device: str) -> None:
     """Warn if a system was frozen on other hardware. A frozen system's models all lie beside its seal."""
     folders = {path.parent for _, path in named_paths({name: getattr(system, name) for name in System.model_fields})}
-    seal = check_seal(folder := folders.pop()) if len(folders) == 1 else None
+    seal = check_seal(folder := real(folders.pop())) if len(folders) == 1 else None
     if seal and (unlike := differences(seal.environment.machine, machine(device))):
         logging.getLogger("hub4").warning("the words of %s cannot be promised, as %s", folder, ", and ".join(unlike))

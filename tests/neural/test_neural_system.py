@@ -166,6 +166,20 @@ def test_frozen_in_int8_it_keeps_its_words_and_runs_beside_a_gpu(tiny, corpus, t
     assert "int8 runs on the CPU" in caplog.text
 
 
+def test_the_built_in_system_and_an_adapted_and_tuned_one_freeze_with_their_model(tiny, corpus, tmp_path, monkeypatch):
+    probe, named = corpus / "call.wav", load_system(tiny, ["neural.folder=none"])
+    with monkeypatch.context() as patch:
+        patch.setattr("recognizer.neural.checkpoint._snapshot", lambda *_, **__: tiny.neural.folder)
+        adapt(corpus, tmp_path / "adapted", named, ["neural.prior=0.01"])
+        tune(corpus, tmp_path / "tuned", tmp_path / "adapted", ["turns=given"], workers=Workers(1))
+        systems = {tmp_path / "built-in": named, tmp_path / "changed": tmp_path / "tuned"}
+        texts = [transcribe(probe, system).text for system in systems.values()]
+        for frozen, system in systems.items():
+            freeze(system, frozen, probe=probe)
+    monkeypatch.setattr("recognizer.neural.checkpoint._snapshot", lambda *_, **__: pytest.fail("it looked elsewhere"))
+    assert [transcribe(probe, frozen).text for frozen in systems] == texts and texts[0] != texts[1]
+
+
 def test_bfloat16_gives_way_on_a_processor_that_lacks_it_and_says_so(tiny, monkeypatch, caplog):
     monkeypatch.setattr("recognizer.devices._processor_has", lambda _: False)
     pinned = load_system(tiny, ["neural.precision=bfloat16"]).neural
