@@ -66,6 +66,7 @@ class Transcript:
     forms: dict[str, Form] = field(default_factory=dict)  # by recording, each with its language
     letter_stops: Stops = "none"
     reports: dict[str, Report] = field(default_factory=dict, repr=False)  # on each recording's audio
+    music: dict[str, list[Segment]] = field(default_factory=dict, repr=False)  # for captions and text to mark
 
     def whole(self) -> Transcript:
         """Itself, unless it has a failure, which is raised."""
@@ -78,6 +79,8 @@ class Transcript:
     def by_recording(self) -> dict[str, Transcript]:
         """The transcript of each recording that did not fail, or was only truncated."""
         parts = {name: Transcript(forms=self.forms, letter_stops=self.letter_stops) for name, _ in self.recordings}
+        for name in parts.keys() & self.music.keys():
+            parts[name].music[name] = self.music[name]
         for utterance in self.utterances:
             parts[utterance.recording].utterances.append(utterance)
         truncated = {name for name, report in self.reports.items() if report.truncation}
@@ -111,7 +114,8 @@ class Transcript:
                 for turn in utterances
             ]
         forms = {name: system.form._replace(language=language) for name, language in languages.items()}
-        return replace(self, utterances=utterances, forms=forms, letter_stops=system.letter_stops)
+        music = self.music if system.mark_music else {}
+        return replace(self, utterances=utterances, forms=forms, music=music, letter_stops=system.letter_stops)
 
 
 def _in_order(words: Iterable[Word]) -> list[Word]:

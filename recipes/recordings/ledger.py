@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from recipes.recordings.jobs import Job
+from recipes.recordings.turns import Turn
 from recipes.transcripts import Transcript, Utterance
 from recognizer.data.audio import Report
 from segmenter import Segment
@@ -21,12 +22,15 @@ class Ledger:
         self.failures: dict[str, Exception] = {}  # by recording
         self.lost = 0.0  # seconds that no path of the search reached
         self.reports: dict[str, Report] = {}
+        self.music: dict[str, list[Segment]] = {}  # by recording
         self._silences: dict[str, str] = {}  # what to say of each recording if it gives no words
 
     def open(self, job: Job, report: Report, segments: Sequence[Segment]) -> None:
         """Tell the user what reading the recording met, once for all its channels."""
         if job.recording not in self.reports:
             self.reports[job.recording] = report
+            music = job.within_regions(Turn(segment) for segment in segments if segment.kind == "music")
+            self.music[job.recording] = [turn.segment for turn in music]
             report.log(job.source.path)
             if error := report.error(job.source.path):
                 self.failures[job.recording] = error
@@ -55,7 +59,9 @@ class Ledger:
             if recording not in spoken and recording not in self.failures:
                 logging.getLogger("hub4").warning("%s", line)
         seconds = sum(self.seconds.values())
-        return Transcript(list(self.seconds), seconds, kept, self.failures, self.lost, reports=self.reports)
+        return Transcript(
+            list(self.seconds), seconds, kept, self.failures, self.lost, reports=self.reports, music=self.music
+        )
 
 
 def _why_no_words(job: Job, report: Report, segments: Sequence[Segment]) -> str:

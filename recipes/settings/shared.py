@@ -20,6 +20,7 @@ class SharedSettings(Section):
     levelling: bool = Field(True, description="raise quiet turns, and keep long silences out of the normalisation")
     unwritten: tuple[str, ...] = Field(HESITATIONS, description="words that are recognised but not written")
     letter_stops: Stops = Field("names", description="which spelt letters a CTM writes as NIST does: `f. b. i.`")
+    mark_music: bool = Field(False, description="captions and text have `[music]` where there is music alone")
     segmenter: GmmSegmenter = GmmSegmenter()
     models: Models = Models()
     search: Search = Search()

@@ -12,7 +12,8 @@ from scoring.text.normalise import spoken_timed
 
 Stops = Literal["names", "all", "none"]  # which spelt letters get a stop; `names` leaves out `a m` and `p m`
 _PUNCTUATED = re.compile(r"(\W*)(.*?)(\W*)")
-SENTENCE_ENDS = (".", "?", "!", "…")
+_SENTENCE_ENDS = (".", "?", "!", "…")
+_ABBREVIATION = re.compile(r"(?:Mrs?|Ms|Dr|St|Prof|Gen|Sen|Rep|Gov|Sra?|vs|(?:\w\.)*[^\W\dI])\.")
 
 
 class Form(NamedTuple):
@@ -45,6 +46,12 @@ def spoken_form(words: Sequence[Word], form: Form, stops: Stops) -> list[Word]:
     ]
 
 
+def ends_sentence(word: str, following: str) -> bool:
+    """`Dr.` and `U.S.` are taken to end none."""
+    has_end = word.rstrip("\"')\u201d\u00bb").endswith(_SENTENCE_ENDS)
+    return has_end and not following[0].islower() and not _ABBREVIATION.fullmatch(word)
+
+
 def without_unwritten(words: Sequence[Word], unwritten: Collection[str], language: str) -> list[Word]:
     """Written words without such as `Um,`. Its capital passes to the next word, and its full stop to the last."""
     if language != "en":  # `er` and `um` are words of German
@@ -59,8 +66,8 @@ def without_unwritten(words: Sequence[Word], unwritten: Collection[str], languag
             kept.append(word._replace(text=word.text[0].upper() + word.text[1:]) if owes_capital else word)
             owes_capital = False
             continue
-        starts_sentence = not kept or kept[-1].text.endswith(SENTENCE_ENDS)
+        starts_sentence = not kept or kept[-1].text.endswith(_SENTENCE_ENDS)
         owes_capital = owes_capital or (starts_sentence and stem.istitle())
-        if after.endswith(SENTENCE_ENDS) and not starts_sentence:
+        if after.endswith(_SENTENCE_ENDS) and not starts_sentence:
             kept[-1] = kept[-1]._replace(text=kept[-1].text.rstrip(",;:") + after)
     return kept

@@ -174,7 +174,7 @@ def test_a_truncated_file_gives_its_words_and_fails(truncated, weather, small_sy
     for written in ("news.txt", "news.partial.txt"):  # the second run is cached, and spares the first one's output
         status, lines = command(capsys, *arguments, "-o", tmp_path / "news.txt", "--cache", tmp_path / "cache")
         assert status == 1 and sum("news.wav: truncated" in line for line in lines) == 1
-        assert wrong((tmp_path / written).read_text(), weather[1]) < 0.15
+        assert wrong((tmp_path / written).read_text().partition("]")[2], weather[1]) < 0.15
     with pytest.raises(InputError, match="truncated"):
         transcribe(truncated / "news.wav", small_system, QUICK)
 

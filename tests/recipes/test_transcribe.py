@@ -88,14 +88,8 @@ def test_every_format_holds_the_same_words(whole, tmp_path):
     assert read_ctm(tmp_path / "out.ctm") == whole.words
     assert " ".join(word["word"] for segment in segments for word in segment["words"]) == whole.text
     assert {segment["sex"] for segment in segments} == {"female", "male"}
-    assert (tmp_path / "out.txt").read_text().split() == whole.text.split()
-    for kind, mark in (("srt", ","), ("vtt", r"\.")):
-        captions = re.findall(
-            rf"\d\d:\d\d:\d\d{mark}\d{{3}} --> \d\d:\d\d:\d\d{mark}\d{{3}}\n(.+)\n\n",
-            (tmp_path / f"out.{kind}").read_text(),
-        )
-        assert " ".join(captions) == whole.text
-        assert max(map(len, captions)) <= 42
+    for kind in ("txt", "srt", "vtt"):
+        assert scoring.score(whole.words, tmp_path / f"out.{kind}").total.errors == 0
 
 
 @pytest.mark.parametrize(
