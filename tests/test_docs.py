@@ -141,11 +141,15 @@ def recipe_model(values: dict) -> type[BaseModel]:
     return builder_of(values["task"]).settings if values.get("task") in TASKS else Evaluation
 
 
+OWN_PAGES = {"segmenter": "segmenter", "neural": "neural", "causal_lm": "rescoring"}  # of sections
+OWN_PAGES |= dict.fromkeys(["whisper", "transformers", "command", "python", "stored", "combined"], "other-recognisers")
+
+
 def test_the_settings_page_gives_every_setting_and_its_default():
     listed = dict(re.findall(r"^\| `([\w.]+)` \| (.*?) \|", prose(DOCS / "settings.md"), re.MULTILINE))
     fields = settings_of(Training)
     assert sorted(listed.keys() - fields.keys()) == []
-    elsewhere = ("format", "task", "corpus", "sounds", "segmenter", "neural", *listed)
+    elsewhere = ("format", "task", "corpus", "sounds", *OWN_PAGES, *listed)
     unlisted = [key for key in fields if not any(f"{key}.".startswith(f"{name}.") for name in elsewhere)]
     assert [key for key in unlisted if not section_of(fields[key])] == []
     for key, shown in listed.items():
@@ -159,9 +163,9 @@ def test_the_settings_page_gives_every_setting_and_its_default():
             assert isinstance(default, tuple | BaseModel), f"{key} is {default!r}"
 
 
-@pytest.mark.parametrize("section", ["segmenter", "neural"])
+@pytest.mark.parametrize("section", OWN_PAGES)
 def test_a_section_with_a_page_of_its_own_is_described_there(section):
-    named = {span.removeprefix(f"{section}.") for span in spans(DOCS / f"{section}.md")}
+    named = {span.removeprefix(f"{section}.") for span in spans(DOCS / f"{OWN_PAGES[section]}.md")}
     assert [key for key in settings_of(section_of(System.model_fields[section])) if key not in named] == []
 
 
