@@ -19,7 +19,7 @@ from scoring.files import InputError, StrPath
 RATE = 16000
 BLOCK = 30 * RATE
 LOWEST_RATE, HIGHEST_RATE, MOST_CHANNELS, MOST_HOURS = 2000, 768_000, 64, 100
-_JOINED = 1 << 17  # samples of all channels that are resampled at once
+_JOINED = 1 << 14  # samples of all channels that are resampled at once; larger buffers cost more than they save
 _LOUDEST, _LOUDEST_LOSSY = 1e12, 4.0  # times full scale; some programs write floats on the scale of integers
 _MUTED = RATE // 20  # samples that are silenced together
 _SURROUND = re.compile(r"\d+\.\d.*|quad.*|hexagonal|octagonal")  # FFmpeg's names for layouts of loudspeakers
