@@ -84,6 +84,8 @@ def test_transformers_runs_a_model_from_its_folder(tiny_wav2vec2, tmp_path):
     expected = Wav2Vec2CTCTokenizer(folder / "vocab.json").decode(logits[0].argmax(1)).split()
     settings = {"transformers.folder": folder, "segment": False, "unwritten": []}
     assert hub4.transcribe(tmp_path / "noise.wav", "transformers", settings).text.split() == expected != []
+    hub4.freeze("transformers", tmp_path / "frozen", settings, probe=tmp_path / "noise.wav")
+    assert hub4.transcribe(tmp_path / "noise.wav", tmp_path / "frozen").text.split() == expected
 
 
 @pytest.fixture(scope="module")
