@@ -34,18 +34,20 @@ def main() -> None:
         files = Path(scratch, "ref.kaldi"), Path(scratch, "hyp.kaldi")
         for file, folder in zip(files, (references, outputs / options.system), strict=True):
             file.write_text("".join(f"{call} {spoken_in(folder / f'{call}.nlp')}\n" for call in calls), "utf-8")
+        jiwer = [sys.executable, "-m", "benchmarks.peers", "jiwer", *files]
         programs = {
-            "Whisper's normaliser and jiwer": [sys.executable, "-m", "benchmarks.peers", "jiwer", *files],
+            "whisper-normalizer and jiwer": jiwer,
+            "the same with OpenAI's rules alone": [*jiwer, "whisper"],
             "hub4 score": [*HUB4, "score", *files],
             "hub4 score --normaliser whisper": [*HUB4, "score", *files, "--normaliser", "whisper"],
         }
         timed(programs["hub4 score"])  # compiles the aligner, if it never was
         rounds = [[timed(command, cores=1) for command in programs.values()] for _ in range(options.repeats)]
     best = [min(costs, key=lambda cost: cost.cpu) for costs in zip(*rounds, strict=True)]
-    print(f"{'program':<32} {'CPU s':>6} {'MB':>5} {'ratio':>6}  result")
+    print(f"{'program':<34} {'CPU s':>6} {'MB':>5} {'ratio':>6}  result")
     for name, cost in zip(programs, best, strict=True):
         result = cost.output.splitlines()[0].partition(";")[0].rpartition(": ")[2]
-        print(f"{name:<32} {cost.cpu:6.2f} {cost.megabytes:5.0f} {best[0].cpu / cost.cpu:6.2f}  {result}")
+        print(f"{name:<34} {cost.cpu:6.2f} {cost.megabytes:5.0f} {best[0].cpu / cost.cpu:6.2f}  {result}")
 
 
 if __name__ == "__main__":

@@ -156,12 +156,12 @@ def kenlm(arpa: str, text: str) -> None:
     print(10 ** (-sum(scores) / len(scores)))
 
 
-def jiwer(reference: str, hypothesis: str) -> None:
+def jiwer(reference: str, hypothesis: str, compat: str | None = None) -> None:
     """The word error of two Kaldi text files in the same order, after Whisper's normaliser."""
     from jiwer import process_words
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    normalise = EnglishTextNormalizer()
+    normalise = EnglishTextNormalizer(compat=compat)
     lines = (Path(file).read_text(encoding="utf-8").splitlines() for file in (reference, hypothesis))
     counts = process_words(*([normalise(line.partition(" ")[2]) for line in side] for side in lines))
     errors = counts.substitutions + counts.deletions + counts.insertions

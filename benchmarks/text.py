@@ -125,7 +125,7 @@ def lm_perplexity(setting: Setting) -> Contest:
     python = "print(lm.perplexity(lm.load({model}), {held_out}).value)"
     contest = language_model(["perplexity", "{model}", "{held_out}"], python, setting)
     peer = driven("kenlm", "kenlm", "kenlm", [texts / "train.arpa", texts / "held-out.txt"], None)
-    return replace(contest, programs=[replace(one, result=last_number) for one in (*contest.programs, peer)])
+    return replace(contest, programs=[replace(each, result=last_number) for each in (*contest.programs, peer)])
 
 
 _WITHOUT_PEERS = {
