@@ -84,10 +84,12 @@ def score(
 
     rules = Rules(tags=tags, case_sensitive=case_sensitive, characters=characters, by_time=by_time)
     language = language_code(language) if language else None
+    if glm is not None and glm not in ("english", "none"):
+        glm = load_glm(glm)
     drops_stops = False
     if normalise is None and not (as_whisper or case_sensitive or tags):
         texts = [_texts(side) for side in (said, heard)]
-        normalise = any(map(is_written, texts))
+        normalise = any(_needs_normalising(side, glm) for side in texts)
         drops_stops = stops_differ(*map(" ".join, texts))
     normalisation = None
     if normalise or as_whisper:
@@ -99,7 +101,7 @@ def score(
         rules = replace(rules, optional=False, fragments=False, unit_costs=True)
 
     forms = _form(said, "ref", normalisation, glm, rules), _form(heard, "hyp", normalisation, glm, rules)
-    if drops_stops or (normalise and not as_whisper and glm not in (None, "english", "none")):
+    if drops_stops or (normalise and isinstance(glm, Glm)):
         forms = WithoutStops(forms[0]), WithoutStops(forms[1])
     guessed = bool(normalisation) and has_guessed_times(heard.words) and is_written(_texts(heard))
     comparison = Comparison(said, heard, *forms, rules, None if regions is None else Regions(regions), guessed)
@@ -144,16 +146,22 @@ def _load_both(
         raise InputError("the reference is empty", said.path)
     if said.format == "ctm" and not said.passages and heard.format == "stm":
         raise InputError("this is an STM, and the reference a CTM; put the reference first", heard.path)
-    as_nist_pairs = (said.utterances and heard.utterances) or (
-        not said.utterances and heard.words and not heard.passages
-    )
-    if said.spans or heard.spans or (as_nist_pairs and not said.passages):
+    as_nist_pairs = heard.utterances if said.utterances else heard.words and not heard.passages
+    if said.spans or heard.spans or (as_nist_pairs and not said.passages):  # these have ids, which must match
         return said, heard
     return said, renamed(heard, said.names(), any_name=said.named_by_file)
 
 
 def _texts(side: Transcripts) -> list[str]:
     return [record.text for record in side.texts() or side.passages or side.words]
+
+
+def _needs_normalising(texts: list[str], glm: StrPath | Glm | None) -> bool:
+    """Whether this is written text, apart from the words that the user's own rules spell out."""
+    if not isinstance(glm, Glm):
+        return is_written(texts)
+    mapped = {rule.source.strip().casefold() for rule in glm.rules}
+    return is_written(word for text in texts for word in text.split() if word.casefold() not in mapped)
 
 
 def _form(

@@ -161,7 +161,8 @@ class _Loader:
         stms = [file for file in files if file.suffix.lower() == ".stm"]
         rttms = [file for file in files if file.suffix.lower() == ".rttm"]
         others = [file for file in files if file.suffix.lower() not in (".stm", ".rttm")]
-        if not (files := ((others or stms) if self.is_hypothesis else (stms or others)) or rttms):
+        transcripts = (others or stms) if self.is_hypothesis else (stms or others)
+        if not (files := transcripts or rttms):
             raise InputError(f"no file in this folder ends in {', '.join(dict.fromkeys(self._endings()))}", folder)
         everything = {file: self._one_of_many(file) for file in files}
         parts = {file: part for file, part in everything.items() if any(map(wanted, part.names()))} or everything

@@ -128,7 +128,7 @@ def _headline(result: Result) -> str:
 
 def _confusions(result: Result, limit: int) -> str:
     kinds = result.commonest_errors(limit)
-    columns = [[f"{n:>4} {' -> '.join(filter(None, pair))}" for pair, n in found] for found in kinds.values()]
+    columns = [[f"{n:>4} {' -> '.join(filter(None, pair))}" for pair, n in errors] for errors in kinds.values()]
     return aligned_table([list(kinds), *zip_longest(*columns, fillvalue="")], left=3)
 
 

@@ -170,13 +170,13 @@ class Result:
     def _labelled(self) -> dict[str, tuple[str, list[Alignment]]]:
         """Each label's spelling and turns: the declared labels first, then the others by position and name."""
         used = sorted({place for labels in {turn.labels for turn in self.turns} for place in enumerate(labels)})
-        found: dict[str, tuple[str, list[Alignment]]] = {}
+        by_key: dict[str, tuple[str, list[Alignment]]] = {}
         for name in [label.id for label in self.labels] + [name for _, name in used if name]:
-            found.setdefault(name.casefold(), (name, []))
+            by_key.setdefault(name.casefold(), (name, []))
         for turn in self.turns if used else ():
             for key in {name.casefold() for name in turn.labels if name}:
-                found[key][1].append(turn)
-        return found
+                by_key[key][1].append(turn)
+        return by_key
 
     @cached_property
     def by_label(self) -> dict[str, Counts]:
@@ -223,4 +223,4 @@ class Result:
         kinds: dict[str, list[tuple[tuple[str, str], int]]] = {"Substituted": [], "Deleted": [], "Inserted": []}
         for (said, heard), times in sorted(self.confusions.items(), key=lambda item: (-item[1], item[0])):
             kinds["Substituted" if said and heard else "Deleted" if said else "Inserted"].append(((said, heard), times))
-        return {kind: found[:limit] for kind, found in kinds.items()}
+        return {kind: errors[:limit] for kind, errors in kinds.items()}

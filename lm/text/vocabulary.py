@@ -45,15 +45,15 @@ def select_vocabulary(
     def ranked(words: Iterable[str]) -> list[str]:
         return sorted(words, key=lambda word: (-counts.get(word, 0), word))
 
-    chosen = set(required) - {UNKNOWN}
-    if size < max(len(chosen), 1):
-        raise InputError(f"a vocabulary of {size} words is too small: it needs at least {max(len(chosen), 1)}")
-    others = set(counts if lexicon is None else counts.keys() & lexicon) - chosen - {UNKNOWN}
-    if not chosen and not others:
+    kept = set(required) - {UNKNOWN}
+    if size < max(len(kept), 1):
+        raise InputError(f"a vocabulary of {size} words is too small: it needs at least {max(len(kept), 1)}")
+    others = set(counts if lexicon is None else counts.keys() & lexicon) - kept - {UNKNOWN}
+    if not kept and not others:
         raise InputError(
             "no word can be chosen: the texts have none" + ("" if lexicon is None else " of the lexicon's")
         )
-    return ranked([*chosen, *ranked(others)[: size - len(chosen)]])
+    return ranked([*kept, *ranked(others)[: size - len(kept)]])
 
 
 def coverage(vocabulary: Iterable[str], counts: Mapping[str, float]) -> Coverage:

@@ -127,9 +127,9 @@ def _encode(transcripts: Iterable[WordString], vocabulary: Vocabulary) -> Side:
         timed: Iterable[Timed]
         timed = zip(tokens(transcript), repeat(None)) if isinstance(transcript, str) else _timed_tokens(transcript)
         timed = _in_characters(timed, split) if rules.characters else timed
-        found, times = zip((_START_TOKEN, None), *timed, strict=True)
+        spellings, times = zip((_START_TOKEN, None), *timed, strict=True)
         words.extend(() if isinstance(transcript, str) else times)
-        return list(found)
+        return list(spellings)
 
     token = vocabulary.numbers(chain.from_iterable(map(read, transcripts)))
     return Side(token, np.append(np.flatnonzero(token == START_ID), len(token)), words)

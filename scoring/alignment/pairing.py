@@ -51,7 +51,7 @@ def by_channel[Timed: (Word, Turn, Region, Span)](
     channels: dict[Channel, list[Timed]] = {}
     for channel, run in groupby(records, attrgetter("recording", "channel")):
         channels.setdefault(channel, []).extend(run)
-    return {channel: order(found) for channel, found in channels.items()}
+    return {channel: order(listed) for channel, listed in channels.items()}
 
 
 def channel_finder(known: Collection[Channel]) -> Callable[[Channel], Channel | None]:
@@ -85,13 +85,13 @@ def match_channels(
     """The words of each of the reference's channels, and the names of those that have none."""
     find = channel_finder(known)
     matched: dict[Channel, list[Word]] = {channel: [] for channel in known}
-    for channel, found in by_channel(hypothesis.words, order).items():
+    for channel, words in by_channel(hypothesis.words, order).items():
         target = find(channel)
         if target is None or (matched[target] and matched[target][0].channel.casefold() != channel[1].casefold()):
             raise _unknown(channel if target != channel else matched[target][0][:2], known, hypothesis)
-        matched[target] = in_time_order(matched[target] + found) if matched[target] else found
-    heard = {recording for (recording, _), found in matched.items() if found}
-    missing = (f"{r} channel {c}" if r in heard else r for (r, c), found in matched.items() if not found)
+        matched[target] = in_time_order(matched[target] + words) if matched[target] else words
+    heard = {recording for (recording, _), words in matched.items() if words}
+    missing = (f"{r} channel {c}" if r in heard else r for (r, c), words in matched.items() if not words)
     return matched, list(dict.fromkeys(missing))
 
 

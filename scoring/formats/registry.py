@@ -27,7 +27,10 @@ _TIME = r"\s+[-+]?(?>[\d.,]*\d)[\d.]*+"
 _STM = rf"\S+\s+\S+\s+\S+{_TIME}{_TIME}(?!\s+[-\d.]+$)(\s|$)"
 _CTM = rf"\S+\s+\S+({_TIME}{_TIME}|\s+\*\s+\*)\s+\S+(\s+\S+){{0,3}}$"
 _RTTM = r"(?i:SPEAKER|SPKR-INFO|LEXEME|SEGMENT)\s.*<NA>"
-_TRN = r".*\((?=[^()]*[\d_.-][^()]*\)$)(?![^()]* [a-z]+\W*$)[^()]+\)$|[^A-Z]*\([^()]+\)$|[^a-z]*\([^()]+\)$"
+# Prose may end in brackets too. In a trn line they hold something like an id, or else the words are all in one case.
+_BRACKETED_ID = r"\((?=[^()]*[\d_.-][^()]*\)$)(?![^()]* [a-z]+\W*$)[^()]+\)$"
+_BRACKETED_END = r"\([^()]+\)$"
+_TRN = rf".*{_BRACKETED_ID}|[^A-Z]*{_BRACKETED_END}|[^a-z]*{_BRACKETED_END}"
 # Unlike the first word of a sentence, an id has an underscore, digits beside letters, a leading zero or many digits.
 _ID = r"(?=\S*(?:_|[^\W\d][-./]?\d|\d-\d+-\d)|0\d|\d{5})\S*\w(?:\s|$)"
 

@@ -42,9 +42,13 @@ class Run:
         """What is known of each word besides its spelling, by sclite's names."""
         turns = self.result.turns
         sides = {"r": [t.reference_words for t in turns], "h": [t.hypothesis_words for t in turns]}
-        timed = [side for side, words in sides.items() if any(found is not None for found in words)]
-        sure = [s for s in timed if any(w and w.confidence is not None for found in sides[s] for w in found or ())]
+        timed = [side for side, by_turn in sides.items() if any(words is not None for words in by_turn)]
+        sure = [side for side in timed if any(map(_has_confidence, sides[side]))]
         return [f"{side}_t1+t2" for side in timed] + [f"{side}_conf" for side in sure]
+
+
+def _has_confidence(words: Iterable[Word | None] | None) -> bool:
+    return any(word and word.confidence is not None for word in words or ())
 
 
 def column_words(turn: Alignment, column: str) -> list[Word | None]:

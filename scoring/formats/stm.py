@@ -98,8 +98,8 @@ def read_stm(path: StrPath) -> Stm:
 
 
 def _declarations(stm: Stm) -> Iterable[str]:
-    def labels(chosen: Iterable[Label]) -> list[str]:
-        return [f';; LABEL "{label.id}" "{label.heading}" "{label.description}"\n' for label in chosen]
+    def labels(group: Iterable[Label]) -> list[str]:
+        return [f';; LABEL "{label.id}" "{label.heading}" "{label.description}"\n' for label in group]
 
     declared = {category.id for category in stm.categories}
     yield from labels(label for label in stm.labels if label.category not in declared)

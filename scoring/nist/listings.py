@@ -29,16 +29,13 @@ class AlignmentLines:
         """The REF, HYP and Eval rows. A word that both sides share needs no padding, and most do."""
         said, heard, edits = list(turn.reference), list(turn.hypothesis), list(map(self._blank, turn.reference))
         size, upper = self._size, self._upper
-        for n in (
-            range(len(said))
-            if self._least
-            else compress(count(), map(ne, turn.reference, turn.hypothesis, strict=False))
-        ):
-            edit, one, other = turn.edits[n], said[n], heard[n]
-            width = max(size(one), size(other), self._least)
+        differing = compress(count(), map(ne, turn.reference, turn.hypothesis, strict=True))
+        for n in range(len(said)) if self._least else differing:  # the others need no padding
+            edit, ref, hyp = turn.edits[n], said[n], heard[n]
+            width = max(size(ref), size(hyp), self._least)
             if edit != "C":
-                one, other = upper(one) or "*" * size(other), upper(other) or "*" * size(one)
-            said[n], heard[n] = one + " " * (width - size(one)), other + " " * (width - size(other))
+                ref, hyp = upper(ref) or "*" * size(hyp), upper(hyp) or "*" * size(ref)
+            said[n], heard[n] = ref + " " * (width - size(ref)), hyp + " " * (width - size(hyp))
             edits[n] = edit.strip("C").ljust(width)
         return said, heard, edits
 
@@ -49,8 +46,10 @@ class AlignmentLines:
         if turn.recording:
             yield f"File: {turn.recording}\nChannel: {turn.channel}\n"
         yield "Scores: (#C #S #D #I) {} {} {} {}\n".format(*map(turn.edits.count, "CSDI"))
-        attributes = "Character_align " * (self.full and self.run.result.unit == "character")
-        if attributes := attributes + "Case_sensitve " * self.run.case_sensitive:  # sic
+        attributes = "Character_align " if self.full and self.run.result.unit == "character" else ""
+        if self.run.case_sensitive:
+            attributes += "Case_sensitve "  # sic
+        if attributes:
             yield f"Attributes: {attributes}\n"
         if self.full and turn.start is not None:
             yield f"Ref times: t1= {turn.start:.2f} t2= {turn.end:.2f}\n"
@@ -84,9 +83,10 @@ class AlignmentLines:
         widths = list(map(len, edits))
         rows = [("REF", said), *self._figures(turn, "r", widths), ("HYP", heard), *self._figures(turn, "h", widths)]
         for first, stop in pairwise([0, *self._line_ends(widths)]):
-            parts.append("\n" * bool(first))
+            gap, continued = ("\n", ">> ") if first else ("", "")
+            parts.append(gap)
             for name, cells in (*rows, ("Eval", edits)):
-                parts.append(f"{'>> ' * bool(first)}{name + ':':<6}{' '.join(cells[first:stop])} \n")
+                parts.append(f"{continued}{name + ':':<6}{' '.join(cells[first:stop])} \n")
         return "".join(parts) + "\n"
 
 
@@ -112,11 +112,15 @@ def in_order(lines: AlignmentLines) -> str:
     run, result = lines.run, lines.run.result
     parts = ["NIST_TEXT_ALIGNMENT\nVERSION 0.1\n", _title(result)]
     parts += [f"Ref file:      {run.reference_file}\nHyp file:      {run.hypothesis_file}\n"]
-    parts += ["Fragment Correct Flag Set\n" * run.fragments, "Optionally Deletable Flag Set\n" * run.optional]
+    if run.fragments:
+        parts.append("Fragment Correct Flag Set\n")
+    if run.optional:
+        parts.append("Optionally Deletable Flag Set\n")
     parts += [f"\nSpeaker Count: {len(result.speakers)}\n", _speaker_list(result)]
     declared = [("Category", c.id, c.title, c.description) for c in result.categories]
     declared += [("Label", label.id, label.heading, label.description) for label in result.labels]
-    parts.append("Utterance Label definitions:\n" * bool(declared))
+    if declared:
+        parts.append("Utterance Label definitions:\n")
     parts += ['    {}: id: "{}" title: "{}" description: "{}"\n'.format(*fields) for fields in declared]
     parts.append("\n")
     numbers, done = {name: n for n, name in enumerate(result.speakers)}, Counter[str]()

@@ -48,16 +48,16 @@ def _reduced(said: Transcripts, heard: Transcripts, sides: set[str]) -> tuple[li
     channels = by_channel(said.stm.turns)
     turns: list[Turn] = []
     words: list[Word] = []
-    for channel, found in match_channels(channels, heard)[0].items():
+    for channel, channel_words in match_channels(channels, heard)[0].items():
         kept = channels[channel]
-        if "ref" in sides and found:
-            kept = [turn for turn in kept if found[0].start < turn.end and turn.start < found[-1].end]
+        if "ref" in sides and channel_words:
+            kept = [turn for turn in kept if channel_words[0].start < turn.end and turn.start < channel_words[-1].end]
         if "hyp" in sides:
             start, end = min((t.start for t in kept), default=0), max((t.end for t in kept), default=-1)
-            found = [word for word in found if word.start <= end and start <= word.end]
+            channel_words = [word for word in channel_words if word.start <= end and start <= word.end]
         scored = set(kept)
         turns += [turn if turn in scored else replace(turn, text=IGNORE) for turn in channels[channel]]
-        words += found
+        words += channel_words
     return turns, replace(heard, words=words)
 
 

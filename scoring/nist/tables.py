@@ -51,7 +51,7 @@ def summary(result: Result, raw: bool) -> str:
     """The `sum` report, or with `raw` the `rsum` report."""
     speakers, sure = result.by_speaker, result.has_confidences
     nce = {name: _nce(result.speakers[name], counts) for name, counts in speakers.items() if sure and counts.words}
-    columns = "|cc|cccccc" + "|c" * sure
+    columns = "|cc|cccccc|c" if sure else "|cc|cccccc"
     unit = "# Chr" if result.unit == "character" else "# Wrd"
     heading = [" SPKR", " # Snt", unit, "Corr", " Sub", " Del", " Ins", " Err", "S.Err", "NCE"]
     rows = [Row("c", [result.name]), Row("l" + columns, heading, "-")]
@@ -120,7 +120,8 @@ def by_label(result: Result, centre: bool) -> str:
         rows.append(Row(figures, [name, *(c for part in parts for c in _label_cells(part.by_speaker.get(name)))], "-"))
     left_out = any(counts.errors and not counts.words for part in parts for counts in part.by_speaker.values())
     statistics = list(map(_label_statistics, parts))
-    names = ("Set Sum/Avg", "Mean" + " +" * left_out, "StdDev" + " +" * left_out, "Median")
+    footnote = " +" if left_out else ""
+    names = ("Set Sum/Avg", f"Mean{footnote}", f"StdDev{footnote}", "Median")
     for n, (name, rule) in enumerate(zip(names, ("=", "-", "", " "), strict=True)):
         rows.append(Row(figures, [name, *(cell for column in statistics for cell in column[n])], rule))
     if left_out:

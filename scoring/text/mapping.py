@@ -52,11 +52,11 @@ def _each_optional(match: re.Match[str]) -> str:
     return wrapped or "()"  # where a rule deleted the word, csrfilt leaves this, and it still counts as one
 
 
-def _paths(found: list[str]) -> list[list[str]] | None:
+def _paths(transcript: list[str]) -> list[list[str]] | None:
     """Every sequence of words that a transcript's alternations allow. None if there are more than MOST_READINGS."""
     paths: list[list[str]] = [[]]
     unclosed: list[tuple[list[list[str]], list[list[str]]]] = []  # the paths up to a `{`, and through its branches
-    for token in found:
+    for token in transcript:
         if token == OPEN:
             unclosed.append((paths, []))
         elif token in (OR, CLOSE):

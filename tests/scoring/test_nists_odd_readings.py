@@ -80,6 +80,10 @@ def test_nists_commands_print_to_a_stream_that_takes_only_text(file):
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         sclite([*arguments, "-o", "pra", "stdout"])
     assert "REF:  école OUVERTE" in printed.getvalue()
+    stm, ctm = file("ref.stm", "a 1 s 0 2 école ouverte\n"), file("hyp.ctm", "a 1 0 1 école\n")
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        (result,) = hubscr(["-l", "english", "-h", "hub4", "-g", "english", "-r", str(stm), str(ctm)])
+    assert result.total.deleted == 1 and "hyp.ctm.filt.sys" in printed.getvalue()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
