@@ -95,7 +95,7 @@ def test_supervised_adaptation_learns_a_new_voice(lab, tmp_path):
         error_rate(s, tmp_path / "test", {"adaptation.mllr": False}) for s in (lab.system, tmp_path / "adapted")
     )
     assert after < before / 2
-    with pytest.raises(InputError, match="would be lost"):
+    with pytest.raises(InputError, match=r"system\.toml: this is one of the inputs"):
         adapt(tmp_path / "enrol", lab.system, lab.system)
 
 
