@@ -14,7 +14,7 @@ demo: install
 	$(VENV)/bin/hub4 run demo
 
 test: install
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(VENV)/bin/ruff check .

@@ -61,57 +61,64 @@ def segment_files(
 
 def read_classes(path: StrPath) -> dict[str, list[Segment]]:
     """Each recording's spans in an RTTM file whose name field holds the class."""
-    found: dict[str, list[Segment]] = {}
+    by_recording: dict[str, list[Segment]] = {}
     for span in read_rttm(path):
         if span.name.lower() not in KINDS:
             cause = f"{span.recording} at {span.start:g} s: the class is one of {', '.join(KINDS)}, not {span.name!r}"
             raise InputError(cause, path)
-        found.setdefault(span.recording, []).append(Segment(span.start, span.end, span.name.lower()))
-    if not found:
+        by_recording.setdefault(span.recording, []).append(Segment(span.start, span.end, span.name.lower()))
+    if not by_recording:
         raise InputError("holds no SPEAKER lines", path)
-    return found
+    return by_recording
 
 
 def read_speakers(path: StrPath) -> dict[str, list[Segment]]:
     """Each recording's turns with words in an STM file, all as `speech`, with their speaker and sex."""
-    found: dict[str, list[Segment]] = {}
+    by_recording: dict[str, list[Segment]] = {}
     for turn in read_stm(path).turns:
-        spoken = found.setdefault(turn.recording, [])
+        spoken = by_recording.setdefault(turn.recording, [])
         if turn.text.strip() and not turn.ignored:
             spoken.append(Segment(turn.start, turn.end, "speech", turn.speaker, sex_of(turn)))
-    return found
+    return by_recording
 
 
-def _rttm(found: Segmentation, label: Label) -> str:
-    sexes = {(recording, s.speaker): s.sex for recording, segments in found.items() for s in segments if s.speaker}
+def _rttm(segmentation: Segmentation, label: Label) -> str:
+    sexes = {
+        (recording, s.speaker): s.sex for recording, segments in segmentation.items() for s in segments if s.speaker
+    }
     speakers = (speaker_info(recording, _CHANNEL, name, sex) for (recording, name), sex in sexes.items())
     return format_rttm(speakers if label == "speaker" else ()) + format_rttm(
         Span(recording, _CHANNEL, start, round(end - start, 2), name)
-        for recording, segments in found.items()
+        for recording, segments in segmentation.items()
         for start, end, name in spans(segments, label)
     )
 
 
-def _audacity(found: Segmentation, label: Label) -> str:
+def _audacity(segmentation: Segmentation, label: Label) -> str:
     return "".join(
-        f"{start:.2f}\t{end:.2f}\t{name}\n" for own in found.values() for start, end, name in spans(own, label)
+        f"{start:.2f}\t{end:.2f}\t{name}\n"
+        for segments in segmentation.values()
+        for start, end, name in spans(segments, label)
     )
 
 
-def _pem(found: Segmentation) -> str:
+def _pem(segmentation: Segmentation) -> str:
     return format_pem(
         Partition(recording, _CHANNEL, s.speaker or "unknown", s.start, s.end, condition_of_class(s.kind))
-        for recording, segments in found.items()
+        for recording, segments in segmentation.items()
         for s in segments
         if s.is_speech
     )
 
 
-def _json(found: Segmentation) -> str:
+def _json(segmentation: Segmentation) -> str:
     def described(s: Segment) -> dict[str, object]:
         return {"start": s.start, "end": s.end, "class": s.kind, "speaker": s.speaker, "sex": s.sex}
 
-    listed = [{"id": name, "channel": _CHANNEL, "segments": list(map(described, own))} for name, own in found.items()]
+    listed = [
+        {"id": name, "channel": _CHANNEL, "segments": list(map(described, segments))}
+        for name, segments in segmentation.items()
+    ]
     return json.dumps({"format": 1, "recordings": listed}, ensure_ascii=False, indent=1) + "\n"
 
 

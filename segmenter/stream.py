@@ -29,7 +29,7 @@ _REACH = 15  # steps that a boundary may move to find a pause, which must be 1 d
 class _Stretch(NamedTuple):
     samples: np.ndarray
     offset: int  # steps of the recording before `samples`
-    own: slice  # the steps of `samples` that this stretch labels; the rest is context
+    labelled: slice  # the steps of `samples` that this stretch labels; the rest is context
 
 
 def segment(
@@ -48,18 +48,20 @@ def segment(
         kinds, numbers = _label(stretch, model, speakers, settings, device)
         for step, _ in runs(len(KINDS) * numbers + kinds):
             if not starts or starts[-1][1:] != (kinds[step], numbers[step]):
-                starts.append((stretch.offset + stretch.own.start + step, int(kinds[step]), int(numbers[step])))
+                starts.append((stretch.offset + stretch.labelled.start + step, int(kinds[step]), int(numbers[step])))
         duration = (stretch.offset * STEP + len(stretch.samples)) // (RATE // 100) / 100
 
     names: dict[int, str] = {}
     segments = []
     times = pairwise([*(step / STEP_RATE for step, _, _ in starts), duration])
     for (_, kind, number), (start, end) in zip(starts, times, strict=True):
-        found = Segment(start, end, KINDS[kind])
+        labelled = Segment(start, end, KINDS[kind])
         if speakers and number != NOBODY:
-            found = replace(found, speaker=names.setdefault(number, f"S{len(names) + 1}"), sex=speakers.sex(number))
-        segments.append(found)
-    return [found for found in segments if found.end > found.start]
+            labelled = replace(
+                labelled, speaker=names.setdefault(number, f"S{len(names) + 1}"), sex=speakers.sex(number)
+            )
+        segments.append(labelled)
+    return [kept for kept in segments if kept.end > kept.start]
 
 
 def whole_steps(samples: np.ndarray, device: torch.device = CPU) -> torch.Tensor:
@@ -100,7 +102,7 @@ def _label(
     numbers = (
         speakers.label(voice_features(samples, frames), levels, kinds) if speakers else np.full(len(kinds), NOBODY)
     )
-    return kinds[stretch.own], numbers[stretch.own]
+    return kinds[stretch.labelled], numbers[stretch.labelled]
 
 
 def _to_pauses(labels: np.ndarray, speech: np.ndarray, levels: np.ndarray) -> np.ndarray:

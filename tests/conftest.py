@@ -12,9 +12,11 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    """The tests share one cache, which is not the user's."""
+    """The tests share one cache, which is not the user's, in all their processes."""
+    base = tmp_path_factory.getbasetemp()
+    cache = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HUB4_CACHE", os.environ.get("HUB4_TEST_CACHE") or str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HUB4_CACHE", os.environ.get("HUB4_TEST_CACHE") or str(cache))
         yield
 
 

@@ -44,7 +44,7 @@ def main(
     from scoring.dispatch import check_suffix, file_for_each, will_write_result
     from segmenter.evaluation import confusion, speaker_scores
 
-    chosen, files = load_system(system, settings or ()).segmenter, recordings(audio)
+    segmenter, files = load_system(system, settings or ()).segmenter, recordings(audio)
     will_write(out, speakers, plot)
     for path in filter(None, (out, speakers)):
         will_write_result(path, segment.formats(), files)
@@ -53,16 +53,16 @@ def main(
 
         check_suffix(plot, PICTURES)
         file_for_each(plot, files, ())
-    if (speakers or turns) and not chosen.speakers:
+    if (speakers or turns) and not segmenter.speakers:
         raise InputError("--speakers and --turns need segmenter.speakers=true")
     if span and not (plot and span[0] < span[1]):
         raise InputError("--span FROM TO gives the seconds that --plot draws, FROM before TO")
     if not (speakers or turns or plot or (out and out.suffix.lower() in (".pem", ".json"))):
-        chosen = chosen.model_copy(update={"speakers": False})  # nothing would show them
+        segmenter = segmenter.model_copy(update={"speakers": False})  # nothing would show them
     classes, voices = _truth(segment.read_classes, reference, files), _truth(segment.read_speakers, turns, files)
 
     with working(jobs, device, scheduler, None) as workers:
-        done = segment.segment_files(audio, chosen, track=track, workers=workers, keep_going=True)
+        done = segment.segment_files(audio, segmenter, track=track, workers=workers, keep_going=True)
     for error in done.failures.values():
         logging.getLogger("hub4").error("%s", describe(error))
     written = segment.write_segments(out, done) if out else []

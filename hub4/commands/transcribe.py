@@ -44,7 +44,7 @@ def main(
     from scoring.dispatch import will_write_result
     from scoring.formats.ctm import format_ctm
 
-    chosen = system_to_run(system, settings or ())
+    loaded_system = system_to_run(system, settings or ())
     names = recordings(audio)
     will_write(out, nbest)
     if out:
@@ -54,7 +54,7 @@ def main(
     with working(jobs, device, scheduler, cache) as workers:
         keep = bool(nbest or graphs)
         transcript = transcribe(
-            audio, chosen, track=track, pem=pem, uem=uem, workers=workers, keep_going=True, keep_lists=keep
+            audio, loaded_system, track=track, pem=pem, uem=uem, workers=workers, keep_going=True, keep_lists=keep
         )
     written = write_transcript(out, transcript) if out else []
     if not out:
@@ -62,7 +62,7 @@ def main(
     if nbest:
         write_lists(nbest, transcript)
     if graphs:
-        write_graphs(graphs, transcript, chosen)
+        write_graphs(graphs, transcript, loaded_system)
     for error in transcript.failures.values():
         logging.getLogger("hub4").error("%s", describe(error))
     if written and written != [out]:

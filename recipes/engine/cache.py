@@ -109,11 +109,11 @@ class Cache:
 
     def _files(self, stage: str = "*") -> list[tuple[Path, os.stat_result]]:
         """Entries, and those that a killed run left half written."""
-        found = []
+        files = []
         for path in self.folder.glob(f"{stage}/*{_SUFFIX}"):
             with suppress(FileNotFoundError):  # another run may be at work
-                found.append((path, path.stat()))
-        return found
+                files.append((path, path.stat()))
+        return files
 
     def usage(self) -> dict[str, tuple[int, int]]:
         """The entries and bytes of each stage."""

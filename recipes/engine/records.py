@@ -35,9 +35,9 @@ def flatten(value: Any, leaf: Callable[[np.ndarray | Path], Any], kinds: set[typ
 
 
 def paths_in(value: Any) -> list[Path]:
-    found: list[Any] = []
-    flatten(value, found.append)
-    return [leaf for leaf in found if isinstance(leaf, Path)]
+    leaves: list[Any] = []
+    flatten(value, leaves.append)
+    return [leaf for leaf in leaves if isinstance(leaf, Path)]
 
 
 def rebuild(tree: Any, leaf: Callable[[Any], Any]) -> Any:

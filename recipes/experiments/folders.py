@@ -81,8 +81,10 @@ def write_page(
     if crossing:
         table = crossed_table(outcomes, crossing)
         extra.insert(0, Table("Crossed sweep", crossed.as_rows(table), crossed.note(table)))
-    found = first.transcript if first.settings.turns == "automatic" else None
-    write_report(folder / REPORT, results, first.sources, title=title, extra=extra, transcript=found, workers=workers)
+    segmented = first.transcript if first.settings.turns == "automatic" else None
+    write_report(
+        folder / REPORT, results, first.sources, title=title, extra=extra, transcript=segmented, workers=workers
+    )
 
 
 def provenance(variants: Iterable[BaseModel], module: str) -> dict[str, Any]:

@@ -87,10 +87,10 @@ def combine_system[AnySystem: System](kind: type[AnySystem], layers: Sequence[La
 def _keeping_own_mixture(system: Layer, *later: Layer) -> Layer:
     """The system's layer, its `models.mixed_in` moved to `models.mixed_earlier` if a later layer gives another."""
     values = dict(leaves(system.values))
-    own = values.get(("models", "mixed_in"), NONE)
+    earlier = values.get(("models", "mixed_in"), NONE)
     given = [(value, file) for layer, file in later for key, value in leaves(layer) if key == ("models", "mixed_in")]
     added, file = given[-1] if given else (NONE, None)
-    if {str(own), str(added)} & {NONE, "None"} or located(str(added), file) == located(str(own), system.file):
+    if {str(earlier), str(added)} & {NONE, "None"} or located(str(added), file) == located(str(earlier), system.file):
         return system
     number = 1 + len({key[2] for key in values if key[:2] == ("models", "mixed_earlier") and len(key) > 2})
     for name, field in {"mixed_in": "model", "mixed_share": "share", "mixed_into": "into"}.items():

@@ -46,11 +46,11 @@ def may_be_audio(path: Path) -> bool:
 
 def visible_files(folder: StrPath) -> list[Path]:
     """The files in and under a folder, but for those in hidden folders and behind links to folders."""
-    found = []
+    paths = []
     for above, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(above, name) for name in names if not name.startswith(".")]
-    return sorted(filter(Path.is_file, found))
+        paths += [Path(above, name) for name in names if not name.startswith(".")]
+    return sorted(filter(Path.is_file, paths))
 
 
 def audio_files(folder: StrPath) -> list[Path]:
@@ -71,17 +71,17 @@ def read_corpus(folder: StrPath, faults: list[str] | None = None) -> Corpus:
     first = {turn.recording.casefold(): turn for turn in reversed(reference.turns)}
     named = [path for path in visible_files(folder) if may_be_audio(path) and recording_id(path).casefold() in first]
     check_links(named, Path(folder))
-    found: dict[str, Path] = {}
+    by_id: dict[str, Path] = {}
     for name, path in recordings(named).items():
-        if found.setdefault(name.casefold(), path) != path:
-            raise InputError(f"{found[name.casefold()]} and {path} would both be recording {name!r}; rename one")
-    missing = sorted((turn.line, turn.recording) for key, turn in first.items() if key not in found)
+        if by_id.setdefault(name.casefold(), path) != path:
+            raise InputError(f"{by_id[name.casefold()]} and {path} would both be recording {name!r}; rename one")
+    missing = sorted((turn.line, turn.recording) for key, turn in first.items() if key not in by_id)
     lines = [f"{file}:{line}: there is no audio file for {name}" for line, name in missing]
     if faults is not None:
         faults += lines
     elif lines:
         raise InputError("\n".join(lines))
-    audio = {turn.recording: found[key] for key, turn in first.items() if key in found}
+    audio = {turn.recording: by_id[key] for key, turn in first.items() if key in by_id}
     return Corpus(Path(folder), reference, dict(sorted(audio.items())))
 
 

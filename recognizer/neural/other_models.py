@@ -22,8 +22,8 @@ class OtherModel:
         self.head = head.weight.detach().flatten(1).float(), head.bias.detach().float()
         setattr(model, name, torch.nn.Identity())  # so that its logits are its last hidden states
         self._model, self._dtype, self._device = model.to(device).eval(), dtype, device
-        one, five = map(len, self.encode([np.zeros(seconds * RATE, np.float32) for seconds in (1, 5)]))
-        self.step = round(4 / (five - one), 2)  # seconds a frame
+        in_one_second, in_five = map(len, self.encode([np.zeros(seconds * RATE, np.float32) for seconds in (1, 5)]))
+        self.step = round(4 / (in_five - in_one_second), 2)  # seconds a frame
 
     def encode(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The last hidden states, (frames, width), of each piece of samples."""
