@@ -14,7 +14,7 @@ from pathlib import Path
 
 from scoring.html import write_report
 from tests.scoring.diagnostics.invented import invent
-from tests.scoring.html.chromium import chromium
+from tests.scoring.html.browsers import chromium
 
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 

@@ -71,7 +71,7 @@ def diagnose(
     forced = f"forced alignment with {system if not isinstance(system, System) else 'the given system'}"
     given = {"Reference word times": ref_words, "Reference phones": ref_phones, "Hypothesis phones": hyp_phones}
     notes = {name: f"given in {Path(file).name}" if file else forced for name, file in given.items()}
-    notes["Frequencies"] = "the unigrams of the system's language model; a word that it lacks counts as its rarest"
+    notes["Frequencies"] = "the unigrams of the system's language model"
     sources = find_sources(result, whole.folder) if whole else {}
     with workers or Workers() as pool:
         computed = pool.map("envelopes", envelope_of, [(source,) for source in sources.values()])
@@ -92,8 +92,10 @@ def diagnose(
             heard = heard._replace(phones=phones)
             if spread:
                 notes["Hypothesis phones"] += f"; evenly spaced in {spread} words that are too brief for it"
-    knowledge = Knowledge(envelopes, pronouncer, frequencies(language_model(loaded.models.first_pass)))
-    diagnosis = analyse(result, said, heard, glm, knowledge, notes)
+    model = language_model(loaded.models.first_pass)
+    diagnosis = analyse(
+        result, said, heard, glm, Knowledge(envelopes, pronouncer, frequencies(model), model.ids), notes
+    )
     if out is not None:
         write_files(out, diagnosis)
         title = f"{result.name} on {Path(corpus).resolve().name}"

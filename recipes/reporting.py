@@ -23,6 +23,7 @@ from scoring.formats.rttm import Span, read_rttm
 from scoring.formats.uem import Region
 from scoring.guard import guarded, will_write, will_write_in
 from scoring.html import Material, Table
+from scoring.html.contents import PLAYABLE
 from scoring.html.page import FIGURES
 from scoring.results import Result
 
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from recipes.transcripts import Transcript
 
 Audio = StrPath | Mapping[Channel, Source]  # a folder of recordings, or exactly what was heard
-_PLAYABLE = {".aac", ".flac", ".m4a", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".wav", ".webm"}  # by browsers
 _CLASSES = "classes.rttm"
 
 
@@ -98,7 +98,7 @@ def audio_beside(reference: StrPath, result: Result) -> dict[Channel, Source]:
     """The recordings of the corpus that a reference belongs to, or else those in its own folder, if there are any."""
     folder = Path(reference).parent
     try:
-        nearby = (file for file in folder.iterdir() if file.suffix.lower() in {*_PLAYABLE, ".sph"})
+        nearby = (file for file in folder.iterdir() if file.suffix.lower() in {*PLAYABLE, ".sph"})
         return _sources(result, audio_files(folder) if Path(reference).name == REFERENCE else nearby)
     except (InputError, OSError) as error:  # nobody asked for this audio, so it must not cost the report
         _go_without(error)
@@ -160,7 +160,7 @@ def _playable(sources: Mapping[Channel, Source], copies: Path, subfolder: str) -
     split = {source.path for source in sources.values() if source.channel}
     files = {}
     for channel, source in sources.items():
-        if source.path.suffix.lower() in _PLAYABLE and source.path not in split and source.simulation is None:
+        if source.path.suffix.lower() in PLAYABLE and source.path not in split and source.simulation is None:
             files[channel] = source.path
             continue
         name = subfolder + re.sub(r"[/\\]", "_", ".".join(channel)) + ".flac"

@@ -17,7 +17,7 @@ def as_json(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
     first = next(iter(outcomes.values()))
     variants = compare_variants({name: outcome.result for name, outcome in outcomes.items()})
     for variant, outcome in zip(variants, outcomes.values(), strict=True):
-        variant["speed"] = outcome.speed
+        variant["speed"] = None if outcome.settings.recogniser == "stored" else outcome.speed
         variant["same_words"] = outcome is not first and outcome.transcript.text == first.transcript.text
         variant["lost_seconds"] = round(outcome.transcript.lost, 2)
         variant["pruned_away"] = _is_pruned_away(outcome, first)

@@ -11,6 +11,7 @@ from scoring.diagnostics.phones import ARTICULATION
 from scoring.diagnostics.rows import WordFacts, WordRow
 from scoring.results import Counts
 
+FREQUENCY, UNKNOWN = "word frequency", "unknown word"
 _MOST_VALUES = 12  # of a parameter that is a name
 _FEWEST = 10  # words in a band
 
@@ -43,6 +44,12 @@ def _flags(name: str, values: Sequence[str | None]) -> list[Factor]:
     ]
 
 
+def _frequencies(words: Sequence[WordFacts]) -> list[float | None]:
+    """A hesitation has none. An unknown word ties with the rarest known one, so that only its flag sets it apart."""
+    rarest = min((word.frequency for word in words if word.kind == "word"), default=0.0)
+    return [None if word.kind == "hesitation" else max(word.frequency, rarest) for word in words]
+
+
 def word_factors(rows: Sequence[WordRow], words: Sequence[WordFacts]) -> list[Factor]:
     """What was so before any recogniser heard the words. `words` is one side of the rows."""
     turns, scores = [row.turn for row in rows], [row.score for row in rows]
@@ -52,7 +59,9 @@ def word_factors(rows: Sequence[WordRow], words: Sequence[WordFacts]) -> list[Fa
         _number("duration", [word.duration for word in words], " s"),
         _number("phones", [word.phone_count for word in words]),
         _number("syllables", [word.syllables for word in words]),
-        _number("word frequency", [word.frequency for word in words], " per million"),
+        _number(FREQUENCY, _frequencies(words), " per million"),
+        _flag(UNKNOWN, [word.kind == "unknown" for word in words], "known word"),
+        _flag("hesitation", [word.kind == "hesitation" for word in words], "not a hesitation"),
         _number("phone frequency", [word.phone_frequency for word in words]),
         _number("time per phone", [w.duration / w.phone_count if w.phone_count else None for w in words], " s"),
         Factor("energy within the turn", energies[:, 0] - energies[:, 1], " dB"),
@@ -109,7 +118,7 @@ def outcome_factors(rows: Sequence[WordRow], timing: bool) -> list[Factor]:
 
 _BANDS = {  # each factor's title, the upper edges of its bands, and their names
     "duration": ("Duration (s)", (0.1, 0.2, 0.4, 0.6), "≤.1 .1-.2 .2-.4 .4-.6 >.6"),
-    "word frequency": ("Frequency (per million words)", (1, 10, 100, 1000), "≤1 1-10 10-100 100-1k >1k"),
+    FREQUENCY: ("Frequency (per million words)", (1, 10, 100, 1000), "≤1 1-10 10-100 100-1k >1k"),
     "syllables": ("Syllables", (1, 2, 3), "1 2 3 4+"),
     "energy within the turn": ("Energy within the turn (dB)", (-10, -5, 0, 3), "≤-10 -10…-5 -5…0 0…3 >3"),
     "syllable rate": ("Syllables a second", (3, 3.5, 4, 4.5), "≤3 3-3.5 3.5-4 4-4.5 >4.5"),
@@ -124,13 +133,18 @@ def rates_by_band(rows: Sequence[WordRow]) -> dict[str, list[Band]]:
     """The fate of the reference's words in each band of a few factors. Bands with too few words are left out."""
     rows = [row for row in rows if row.ref]
     edits = np.array([row.score.error for row in rows])
-    factors = {factor.name: factor.values for factor in word_factors(rows, [row.ref for row in rows if row.ref])}
+    words = [row.ref for row in rows if row.ref]
+    factors = {factor.name: factor.values for factor in word_factors(rows, words)}
     by_title = {}
     for name, (title, edges, names) in _BANDS.items():
         places = np.where(np.isnan(factors[name]), -1, np.searchsorted(edges, factors[name].round(6)))
+        members = {label: places == place for place, label in enumerate(names.split())}
+        if name == FREQUENCY:
+            is_unknown = factors[UNKNOWN] > 0
+            members = {"unknown": is_unknown} | {label: inside & ~is_unknown for label, inside in members.items()}
         bands = [
-            Band(label, Counts(*(int((edits[places == place] == edit).sum()) for edit in "CSD")))
-            for place, label in enumerate(names.split())
+            Band(label, Counts(*(int((edits[inside] == edit).sum()) for edit in "CSD")))
+            for label, inside in members.items()
         ]
         if len(bands := [band for band in bands if band.counts.words >= _FEWEST]) > 1:
             by_title[title] = bands

@@ -3,7 +3,7 @@
 import statistics
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -28,6 +28,7 @@ from scoring.diagnostics.rows import (
 )
 from scoring.labels import sex_of
 from scoring.results import Result
+from scoring.text.non_words import is_disfluency
 
 DIFFICULTIES = ("very easy", "easy", "medium", "hard", "very hard")
 _DIFFICULTY_EDGES = (0.1, 0.2, 0.4, 0.6)  # error rates
@@ -41,12 +42,14 @@ class Knowledge:
     envelopes: Mapping[Channel, ndarray] = field(default_factory=dict)  # from `acoustics.envelopes`
     pronunciations: Callable[[str], Sequence[Sequence[Phone]]] = lambda word: ()  # the canonical one first
     frequency: Callable[[str], float] | None = None  # in a million words; by default, of the reference
+    vocabulary: Container[str] | None = None  # the words that `frequency` knows; by default, all
 
 
 class _Sources(NamedTuple):
     envelope: ndarray | None
     pronunciations: Callable[[str], Sequence[Sequence[Phone]]]
     word_frequency: Callable[[str], float]
+    word_kind: Callable[[str], str]
     phone_shares: Mapping[str, float]
 
 
@@ -56,9 +59,22 @@ def big_lists(
     words = Counter(word.text.strip("()") for turn in turns for word in turn.said.words)
     phones = Counter(phone.text for turn in turns for phone in turn.said.phones)
     per_million, all_phones = 1e6 / max(words.total(), 1), max(phones.total(), 1)
-    frequency = knowledge.frequency or (lambda word: words[word] * per_million)
+
+    @cache
+    def kind(word: str) -> str:
+        if is_disfluency(word):
+            return "hesitation"
+        return "word" if knowledge.vocabulary is None or word in knowledge.vocabulary else "unknown"
+
+    @cache
+    def frequency(word: str) -> float:
+        """A model of written text knows nothing of hesitations, so theirs is counted in the reference."""
+        if knowledge.frequency is None or kind(word) == "hesitation":
+            return words[word] * per_million
+        return knowledge.frequency(word) if kind(word) == "word" else 0.0
+
     shares = {name: phones[name] / all_phones for name in ARTICULATION}
-    sources = _Sources(None, cache(knowledge.pronunciations), cache(frequency), shares)
+    sources = _Sources(None, cache(knowledge.pronunciations), frequency, kind, shares)
     envelopes = [knowledge.envelopes.get((turn.turn.recording, turn.turn.channel)) for turn in turns]
     conditions = dict(zip((turn.id for turn in result.turns), conditions_of(result), strict=True))
     facts = _with_loudness([_turn_facts(t, conditions[t.turn.id], e) for t, e in zip(turns, envelopes, strict=True)])
@@ -174,6 +190,7 @@ def _side_facts(turn: PairedTurn, side: Side, sources: _Sources) -> tuple[list[W
                 *_shape(names),
                 *_shape(tuple(phone.text for phone in variants[0]) if variants else ()),
                 statistics.fmean(sources.phone_shares[name] for name in names) if names else None,
+                sources.word_kind(word.text.strip("()")),
             )
         )
         phones += _phone_facts(word_phones, stresses, sources)

@@ -5,9 +5,11 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 from scoring.diagnostics.analysis import Diagnosis
+from scoring.diagnostics.findings import findings, glossary
 from scoring.diagnostics.rows import PhoneFacts, PhoneScore, SpeakerFacts, TurnFacts, WordFacts, WordScore
 from scoring.diagnostics.trees import Node, Tree
 from scoring.files import StrPath, replacing, write_text
@@ -17,6 +19,7 @@ from scoring.results import Counts
 from scoring.unrecorded import DIAGNOSIS_FILES
 
 JSON_VERSION = 1
+_LINE = 110  # columns
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that begins so
 
 
@@ -89,6 +92,7 @@ def as_json(diagnosis: Diagnosis) -> dict[str, Any]:
 
     return {
         "version": JSON_VERSION,
+        "findings": findings(diagnosis),
         "sources": diagnosis.sources,
         "empty": diagnosis.empty,
         "words": counts(diagnosis.result.total),
@@ -128,11 +132,13 @@ def as_text(diagnosis: Diagnosis) -> str:
             risks.append(f"Most often {fate}: {test} ({share})")
     confused = [f"{said} -> {heard} {times}" for said, heard, times, _ in diagnosis.confusions["phone"].commonest(8)]
     blocks = [
-        "\n".join(notes),
+        "\n".join(fill(f"- {sentence}", _LINE, subsequent_indent="  ") for sentence in findings(diagnosis)),
         aligned_table([["", "Count", "Sub", "Del", "Ins", "Err%"], *rates]),
         _trees("From the word, its sound and its speaker (cross-validated)", diagnosis.trees),
         "\n".join(risks),
         _trees("With the errors of its phones and neighbours too", diagnosis.full_trees),
         f"Phones most confused: {', '.join(confused) or 'none'}",
+        aligned_table(list(glossary(diagnosis).items()), left=2),
+        "\n".join(notes),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

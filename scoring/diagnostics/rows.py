@@ -38,7 +38,7 @@ class WordFacts(NamedTuple):
     start: float
     duration: float  # [12]
     energy: float | None  # [13]
-    frequency: float  # [10] in a million words
+    frequency: float  # [10] in a million words; 0 for an unknown word
     position: int  # [11] in the turn, from 1
     compound: bool  # [15]
     stress_max: float | None  # [16]
@@ -54,6 +54,7 @@ class WordFacts(NamedTuple):
     canonical_syllables: int | None  # [19]
     canonical_structure: str | None  # [20]
     phone_frequency: float | None  # [28] the mean of its phones'
+    kind: str  # word; unknown, to the language model; or hesitation, which fragments are too
 
 
 class WordScore(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoring.diagnostics.factors import Factor, outcome_factors, word_factors
+from scoring.diagnostics.factors import FREQUENCY, UNKNOWN, Factor, outcome_factors, word_factors
 from scoring.diagnostics.rows import WordRow
 
 QUESTIONS = {  # the edit to find, and the edits among which to find it
@@ -99,12 +99,18 @@ def _folds(speakers: Sequence[str]) -> Iterator[np.ndarray]:
 
 
 def _node(tree: Any, number: int, test: str, factors: Sequence[Factor], table: np.ndarray) -> Node:
+    """`table` has the rows of the words that reach this node."""
     node = Node(test, int(tree.n_node_samples[number]), float(tree.value[number, 0, 1]))
     if tree.children_left[number] < 0:
         return node
     factor, column = factors[tree.feature[number]], table[:, tree.feature[number]]
-    edge = np.format_float_positional(column[column <= tree.threshold[number]].max(), 3, fractional=False, trim="-")
-    tests = factor.tests or (f"{factor.name} ≤ {edge}{factor.unit}", f"{factor.name} > {edge}{factor.unit}")
-    children = (tree.children_left[number], tree.children_right[number])
-    branches = [_node(tree, child, text, factors, table) for child, text in zip(children, tests, strict=True)]
+    is_low = column <= tree.threshold[number]
+    edge = np.format_float_positional(column[is_low].max(), 3, fractional=False, trim="-")
+    low, high = factor.tests or (f"{factor.name} ≤ {edge}{factor.unit}", f"{factor.name} > {edge}{factor.unit}")
+    if factor.name == FREQUENCY and table[is_low, [each.name for each in factors].index(UNKNOWN)].any():
+        low = f"{UNKNOWN}, or {low}"
+    branches = [
+        _node(tree, tree.children_left[number], low, factors, table[is_low]),
+        _node(tree, tree.children_right[number], high, factors, table[~is_low]),
+    ]
     return node._replace(branches=tuple(sorted(branches, key=lambda branch: -branch.rate)))

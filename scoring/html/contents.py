@@ -11,6 +11,8 @@ from scoring.alignment.pairing import Channel
 from scoring.formats.rttm import Span
 from scoring.results import Alignment, Result
 
+PLAYABLE = (".aac", ".flac", ".m4a", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".wav", ".webm")  # by browsers
+
 
 @dataclass(frozen=True)
 class Material:

@@ -41,11 +41,13 @@ def by_condition(result: Result) -> Grid:
     called, (whole, *parts) = headings(result), subsets(result)
 
     def row(name: Cell, part: Result) -> list[Cell]:
-        texts = [*cells(part.total), rate_range(interval(part))]
-        return [name, *(Cell(text, style="key" * (column == 7)) for column, text in enumerate(texts))]
+        *counts, rate, turn_rate = cells(part.total)
+        return [name, Cell(rate, style="key"), *map(Cell, [rate_range(interval(part)), *counts, turn_rate])]
 
     rows = [row(Cell(name, called[name], filter=("condition", name)), part) for name, part in parts[:MOST_ROWS]]
-    return Grid(["Condition", *COLUMNS, "95% interval"], rows, [row(Cell("All"), whole[1])], len(parts) - len(rows))
+    *counted, rate, turn_rate = COLUMNS
+    head = ["Condition", rate, "95% interval", *counted, turn_rate]  # the rate comes first, for a narrow screen
+    return Grid(head, rows, [row(Cell("All"), whole[1])], len(parts) - len(rows))
 
 
 def _across_conditions(result: Result) -> list[tuple[str, Result]]:

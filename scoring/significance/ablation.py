@@ -90,8 +90,9 @@ def as_rows(table: Mapping[str, Any]) -> list[list[str]]:
     for variant in table["variants"]:
         cells, total = [*variant["conditions"].values(), variant["all"]], variant["all"]
         span = " to ".join(map(percent, total["interval"] or [None])) if variant is baseline else ""
+        speed = "-" if variant["speed"] is None else f"{variant['speed']:.1f}x"
         rates = [percent(cell["rate"]) for cell in cells]
-        rows.append([variant["name"], *rates, span, f"{variant['speed']:.1f}x", _remark(variant)])
+        rows.append([variant["name"], *rates, span, speed, _remark(variant)])
         if variant is not baseline:
             span = " to ".join(map(_bound, total["corrected_interval"] or [None]))
             rows.append(["", *(_signed(cell["change"]) + cell["stars"] for cell in cells), span, "", ""])

@@ -16,7 +16,8 @@ INK, MUTED, FAINT, BLUE = "#1c2430", "#5b6675", "#dfe3e8", "#2f6fb7"
 EDIT_COLOURS = {"substituted": "#e0962b", "deleted": "#c8453f", "inserted": "#7a5bb5"}
 PALETTE = [BLUE, "#e0962b", "#2f9c77", "#c8453f", "#7a5bb5", "#39a9c9", "#d273a8", "#8b9a2e", "#8a5f45", "#31456b"]
 PALETTE += ["#9dbfe6", "#f2cc8f", "#98d4b9", "#eba39e", "#c2b1e3", "#a9e0e8", "#f0c0dc", "#cfd889", "#c9ab95"]
-WIDTH = 11.0  # inches, of a figure that spans the page
+WIDTH, COLUMN = 11.0, 3.3  # inches, of a figure that spans the page, and of one for a paper's column
+SMALLEST = 7.0  # points, of any text
 
 _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -25,16 +26,16 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
-    "axes.titlesize": 9.5,
+    "axes.titlesize": 9,
     "font.sans-serif": ["DejaVu Sans"],
-    "font.size": 9,
+    "font.size": 8.5,
     "grid.color": "#e9ecf0",
-    "legend.columnspacing": 1.4,
-    "legend.fontsize": 8.5,
+    "legend.columnspacing": 1.0,
+    "legend.fontsize": 8,
     "legend.frameon": False,
     "legend.handlelength": 1.0,
     "legend.handletextpad": 0.5,
-    "savefig.dpi": 200,
+    "savefig.dpi": 400,
     "svg.fonttype": "none",  # text stays text
     "svg.hashsalt": "hub4",
     "text.color": INK,

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
+from textwrap import fill
 from typing import NamedTuple
 
 from matplotlib.axes import Axes
@@ -16,13 +17,14 @@ from matplotlib.ticker import FuncFormatter, MultipleLocator
 from scoring.alignment.pairing import Channel, channel_finder
 from scoring.diagnostics.labels import condition_names, conditions_of
 from scoring.html.contents import Scored, span_of
-from scoring.html.plots.style import EDIT_COLOURS, FAINT, INK, PALETTE, WIDTH, short
+from scoring.html.plots.style import COLUMN, EDIT_COLOURS, FAINT, INK, PALETTE, SMALLEST, WIDTH, short
 from scoring.results import Alignment, Counts
 
 MOST_SYSTEMS = 4
 _MOST_SHEETS, _SHORTEST_SHEET = 24, 100.0  # past these, recordings share a figure, end to end
 _LONGEST_BAR, _PIECE = 120.0, 40  # seconds; and the words in each bar of a longer turn
-_CONDITION, _KEY_COLUMNS = "Condition", 7
+_CONDITION = "Condition"
+_THINNEST = 0.025  # inches: a bar that can still be seen and clicked
 _OTHERS, _GREYS = "#aab2bd", ["#7d8794", "#c5cad2", "#4c5562"]
 _CLASS_COLOURS = {"speech": "#bccadb", "telephone": "#5d9c9f", "music+speech": "#d9aecb", "music": "#8b4f7d"}
 _CLASS_COLOURS |= {"noise": "#8c8577"}
@@ -56,7 +58,7 @@ class Sheet(NamedTuple):
         ]
 
 
-def timelines(systems: Sequence[Scored]) -> Iterator[tuple[str, Figure]]:
+def timelines(systems: Sequence[Scored], width: float = WIDTH) -> Iterator[tuple[str, Figure]]:
     """A title and a figure for each recording of one test set. Untimed transcripts have none."""
     rows = {system.result.name: _turns(system) for system in systems[:MOST_SYSTEMS]}
     first = systems[0]
@@ -74,7 +76,7 @@ def timelines(systems: Sequence[Scored]) -> Iterator[tuple[str, Figure]]:
     for sheet in _sheets(ends):
         titles = [recording if sides[recording] == 1 else f"{recording} {side}" for recording, side in sheet.offsets]
         title = titles[0] if len(titles) == 1 else f"{titles[0]} to {titles[-1]}, {len(titles)} end to end"
-        yield title, _figure(sheet, rows, strips, dict(zip(names, cycle(_CONDITION_COLOURS))))
+        yield title, _figure(sheet, rows, strips, dict(zip(names, cycle(_CONDITION_COLOURS))), width)
 
 
 def _turns(system: Scored, names: Sequence[str] | None = None) -> Row:
@@ -82,8 +84,10 @@ def _turns(system: Scored, names: Sequence[str] | None = None) -> Row:
     for number, turn in enumerate(system.result.turns):
         if span := span_of(turn):
             name = turn.speaker if names is None else names[number]
-            bars = (Bar(a, b, name, counts, f"#turn-{system.number}-{number}") for a, b, counts in _pieces(turn, *span))
-            row.setdefault((turn.recording, turn.channel), []).extend(bars)
+            bars, word = row.setdefault((turn.recording, turn.channel), []), 0
+            for start, end, counts in _pieces(turn, *span):
+                bars.append(Bar(start, end, name, counts, f"#turn-{system.number}-{number}-{word}"))
+                word += counts.words
     return row
 
 
@@ -111,7 +115,9 @@ def _sheets(ends: dict[Channel, float]) -> Iterator[Sheet]:
         yield sheet
 
 
-def _figure(sheet: Sheet, rows: dict[str, Row], strips: dict[str, Row], conditions: dict[str, str]) -> Figure:
+def _figure(
+    sheet: Sheet, rows: dict[str, Row], strips: dict[str, Row], conditions: dict[str, str], width: float
+) -> Figure:
     turns = {name: sheet.bars(row) for name, row in rows.items()}
     marks = {title: bars for title, strip in strips.items() if (bars := sheet.bars(strip))}
     first = next(iter(turns.values()))
@@ -122,13 +128,19 @@ def _figure(sheet: Sheet, rows: dict[str, Row], strips: dict[str, Row], conditio
 
     # Inches. The layout is fixed, so that the recordings' figures line up down the page.
     panel, gap, strip, left = 1.9 if len(turns) == 1 else 1.25, 0.15 if len(turns) == 1 else 0.32, 0.22, 1.3
-    height = len(turns) * (panel + gap) + len(marks) * strip + 0.45 + sum(map(_key_height, keys))
-    figure, top = Figure((WIDTH, height)), height
+    if width <= COLUMN:
+        panel, left = 0.6 * panel, 0.76 if marks else 0.52
+    key_left = left - 0.1 if width > COLUMN else 0.0
+    inches = width - left - 0.2
+    key_columns = [int((width - key_left) / (0.32 + 0.072 * max(map(len, key)))) for key in keys]
+    key_heights = [0.17 * -(-len(key) // columns) + 0.07 for key, columns in zip(keys, key_columns, strict=True)]
+    height = len(turns) * (panel + gap) + len(marks) * strip + 0.65 + sum(key_heights)
+    figure, top = Figure((width, height)), height
 
     def below(size: float, space: float) -> Axes:
         nonlocal top
         top -= space + size
-        axes = figure.add_axes((left / WIDTH, top / height, 1 - (left + 0.25) / WIDTH, size / height))
+        axes = figure.add_axes((left / width, top / height, inches / width, size / height))
         axes.set(xlim=(0, sheet.length), xticks=[])
         return axes
 
@@ -136,8 +148,8 @@ def _figure(sheet: Sheet, rows: dict[str, Row], strips: dict[str, Row], conditio
     ceiling = next((limit for limit in (25, 50, 75) if 100 * max(rates) <= limit), 100)
     for name, bars in turns.items():
         axes = below(panel, gap)
-        _draw_rates(axes, bars, colours, ceiling)
-        axes.set_title(short(name, 80) if len(turns) > 1 else "", pad=4)
+        _draw_rates(axes, bars, colours, ceiling, _THINNEST * sheet.length / inches)
+        axes.set_title(short(name, int(12 * inches)) if len(turns) > 1 else "", pad=4)
         if 1 < len(sheet.offsets) <= 40:
             axes.vlines(list(sheet.offsets.values())[1:], 0, ceiling, colors=INK, linewidths=0.5)
     if marks:
@@ -146,15 +158,16 @@ def _figure(sheet: Sheet, rows: dict[str, Row], strips: dict[str, Row], conditio
             title: _CLASS_COLOURS if _shows_classes(bars) else _cluster_colours(bars, first, colours)
             for title, bars in marks.items()
         }
-        _draw_strips(axes, marks, shades | {_CONDITION: conditions}, sheet.length)
-    tick = next((seconds for seconds in _TICKS if sheet.length / seconds <= 14), sheet.length / 10)
+        _draw_strips(axes, marks, shades | {_CONDITION: conditions}, sheet.length / inches, width)
+    tick = next((seconds for seconds in _TICKS if sheet.length / seconds <= 2 + inches), sheet.length / 4)
     axes.xaxis.set_major_locator(MultipleLocator(tick))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda time, _: _clock(time)))
-    top -= 0.3
-    for key in keys:
-        corner = ((left - 0.1) / WIDTH, top / height)
-        figure.legend(list(key.values()), list(key), loc="upper left", bbox_to_anchor=corner, ncols=_KEY_COLUMNS)
-        top -= _key_height(key)
+    axes.set_xlabel("Time (min:s)" if sheet.length < 3600 else "Time (h:min:s)")
+    top -= 0.45
+    for key, columns, key_height in zip(keys, key_columns, key_heights, strict=True):
+        corner = (key_left / width, top / height)
+        figure.legend(list(key.values()), list(key), loc="upper left", bbox_to_anchor=corner, ncols=columns)
+        top -= key_height
     return figure
 
 
@@ -187,12 +200,8 @@ def _marks_key(turns: list[Bar], strips: Iterable[list[Bar]]) -> Key:
     if any((bar.counts.rate or 0) > 1 for bar in turns):
         key["over 100%"] = Line2D([], [], marker="^", markersize=4, linestyle="", color=INK)
     if any(bar.counts.inserted and not bar.counts.words for bar in turns):
-        key["words where none was said"] = Line2D([], [], marker="x", linestyle="", color=EDIT_COLOURS["inserted"])
+        key["words in a gap"] = Line2D([], [], marker="x", linestyle="", color=EDIT_COLOURS["inserted"])
     return key
-
-
-def _key_height(key: Key) -> float:
-    return 0.18 * -(-len(key) // _KEY_COLUMNS) + 0.07
 
 
 def _shows_classes(bars: list[Bar]) -> bool:
@@ -201,36 +210,53 @@ def _shows_classes(bars: list[Bar]) -> bool:
 
 def _boxes(axes: Axes, boxes: list[tuple[float, float, float, float]], colours: list[str]) -> PolyCollection:
     corners = [[(left, low), (left, high), (right, high), (right, low)] for left, right, low, high in boxes]
-    drawn = PolyCollection(corners, facecolors=colours, edgecolors="white", linewidths=0.4 if len(boxes) < 250 else 0)
+    drawn = PolyCollection(corners, facecolors=colours, linewidths=0)
     axes.add_collection(drawn, autolim=False)
     return drawn
 
 
-def _draw_rates(axes: Axes, bars: list[Bar], colours: dict[str, str], ceiling: int) -> None:
-    spoken = [bar for bar in bars if bar.counts.words]
+def _draw_rates(axes: Axes, bars: list[Bar], colours: dict[str, str], ceiling: int, thinnest: float) -> None:
+    """A turn that is shorter than `thinnest` seconds is widened to that, and drawn in front of the others."""
+    spoken = sorted((bar for bar in bars if bar.counts.words), key=lambda bar: bar.end - bar.start < thinnest)
+    spare = [max(thinnest - (bar.end - bar.start), 0) / 2 for bar in spoken]
     # A bar begins below zero, so that a turn with no errors still shows its speaker.
-    boxes = [(bar.start, bar.end, -0.03 * ceiling, min(100 * (bar.counts.rate or 0), 100)) for bar in spoken]
-    _boxes(axes, boxes, [colours.get(bar.name, _OTHERS) for bar in spoken]).set_urls([bar.link for bar in spoken])
+    boxes = [
+        (bar.start - more, bar.end + more, -0.03 * ceiling, min(100 * (bar.counts.rate or 0), 100))
+        for bar, more in zip(spoken, spare, strict=True)
+    ]
+    drawn = _boxes(axes, boxes, [colours.get(bar.name, _OTHERS) for bar in spoken])
+    drawn.set(urls=[bar.link for bar in spoken], edgecolor="white", clip_on=False)
+    drawn.set_linewidth([0.4 if bar.end - bar.start > 2 * thinnest else 0 for bar in spoken])
     over = [(bar.start + bar.end) / 2 for bar in spoken if (bar.counts.rate or 0) > 1]
     false = [(bar.start + bar.end) / 2 for bar in bars if bar.counts.inserted and not bar.counts.words]
-    axes.plot(over, [ceiling] * len(over), "^", markersize=4, color=INK, clip_on=False)
-    axes.plot(false, [0.06 * ceiling] * len(false), "x", color=EDIT_COLOURS["inserted"], clip_on=False)
+    if over:
+        axes.plot(over, [ceiling] * len(over), "^", markersize=4, color=INK, clip_on=False)
+    if false:
+        axes.plot(false, [0.06 * ceiling] * len(false), "x", color=EDIT_COLOURS["inserted"], clip_on=False)
     axes.set(ylim=(-0.03 * ceiling, ceiling), yticks=range(0, ceiling + 1, 25 if ceiling > 50 else ceiling // 5))
     axes.set_ylabel("Error (%)")
     axes.spines["bottom"].set_color(FAINT)
     axes.grid(axis="y")
 
 
-def _draw_strips(axes: Axes, strips: dict[str, list[Bar]], colours: dict[str, dict[str, str]], length: float) -> None:
+def _draw_strips(
+    axes: Axes, strips: dict[str, list[Bar]], colours: dict[str, dict[str, str]], scale: float, width: float
+) -> None:
+    """`scale` is in seconds an inch."""
     for row, (title, bars) in enumerate(strips.items()):
-        runs = _joined(bars, length / 1000)
+        runs = _joined(bars, scale / 100)
         boxes = [(bar.start, bar.end, row + 0.08, row + 0.92) for bar in runs]
         _boxes(axes, boxes, [colours[title].get(bar.name, "none") for bar in runs])
         for bar in runs if title == _CONDITION else ():
-            if (bar.end - bar.start) / length > 0.003 + 0.0065 * len(bar.name):
-                axes.text((bar.start + bar.end) / 2, row + 0.55, short(bar.name), size=7, ha="center", va="center")
+            if (bar.end - bar.start) / scale > 0.03 + 0.061 * len(bar.name):
+                axes.text(
+                    (bar.start + bar.end) / 2, row + 0.55, short(bar.name), size=SMALLEST, ha="center", va="center"
+                )
     axes.set_ylim(len(strips), 0)
-    axes.set_yticks([row + 0.5 for row in range(len(strips))], [short(title, 18) for title in strips], size=8)
+    titles = [short(title, 18) if width > COLUMN else fill(short(title, 18), 9) for title in strips]
+    axes.set_yticks(
+        [row + 0.5 for row in range(len(strips))], titles, size=8 if width > COLUMN else SMALLEST, linespacing=0.9
+    )
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
 

@@ -1,10 +1,13 @@
 import csv
 import json
+import re
+from dataclasses import replace
 
 import pytest
 
 import scoring
-from scoring.diagnostics import as_text, write_files
+from scoring.diagnostics import Knowledge, analyse, as_text, write_files
+from scoring.diagnostics.findings import findings
 from tests.scoring.diagnostics.invented import invent
 
 
@@ -79,3 +82,32 @@ def test_the_files_hold_every_word_and_phone(show, diagnosis, tmp_path):
     named = {column for columns in summary["empty"].values() for column in columns}
     empty = {name.removeprefix("ref_").removeprefix("hyp_") for name in words[0] if not any(r[name] for r in words)}
     assert named == empty >= {"energy", "mrate", "stress_max", "dialect"}
+
+
+def test_unknown_words_are_called_unknown_and_hesitations_are_not_rare():
+    def deaf_to_sh(phones, seconds, dice):
+        return [*phones[:-1], "ER"] if phones[0] == "SH" and phones[1] != "AA" else phones
+
+    show = invent(deaf_to_sh, seconds=400)
+    hesitation = show.said.words[0].text
+
+    def hesitant(words):
+        return [word._replace(text="uh") if word.text == hesitation else word for word in words]
+
+    said, heard = (side._replace(words=hesitant(side.words)) for side in (show.said, show.heard))
+    turns = [replace(turn, text=re.sub(rf"\b{hesitation}\b", "uh", turn.text)) for turn in show.turns]
+    known = {word.text for word in show.said.words if not re.match("sh(?!aa)", word.text)}
+    knowledge = Knowledge(frequency=lambda word: 50.0 * len(word) if word in known else 0.000339, vocabulary=known)
+    diagnosis = analyse(scoring.score(turns, heard.words), said, heard, knowledge=knowledge)
+    assert diagnosis.trees[0].root.branches[0].test == "unknown word"
+    assert diagnosis.factors["Frequency (per million words)"][0].name == "unknown"
+    assert {(row.ref.kind, row.ref.frequency > 1000) for row in diagnosis.words if row.ref.word == "uh"} == {
+        ("hesitation", True)
+    }
+    text = as_text(diagnosis)
+    assert text.splitlines()[1].startswith("- Words unknown to the language model are missed 100% of the time")
+    assert "Rare words" not in text and "0.000339" not in text and re.search("^mrate +syllables a second", text, re.M)
+
+
+def test_errors_that_fall_by_chance_give_no_finding():
+    assert "not clearly harder" in " ".join(findings(invent(seconds=400).diagnose()))

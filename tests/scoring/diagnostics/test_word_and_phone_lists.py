@@ -14,7 +14,7 @@ from tests.scoring.diagnostics.invented import timed
 
 def diagnose(text, said, heard, knowledge=None, glm=None):
     reference = parse_stm(text) if "\n" in text else [Turn("a", "1", "ann", 0, 10, (), text)]
-    return analyse(scoring.score(reference, heard.words, glm), said, heard, glm, knowledge)
+    return analyse(scoring.score(reference, heard.words, glm, normalise=False), said, heard, glm, knowledge)
 
 
 def steps(rows):

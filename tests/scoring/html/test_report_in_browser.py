@@ -1,62 +1,16 @@
 import re
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
-import soundfile
 
 import scoring
 from scoring.diagnostics import analyse
 from scoring.formats.rttm import Span
 from scoring.formats.stm import Turn
 from scoring.html import Material, Table, write_report
-from tests.scoring.diagnostics.invented import careless, invent, timed
-from tests.scoring.html.chromium import PROGRAM, chromium
+from tests.scoring.diagnostics.invented import invent, timed
 
 PLAYER = "document.getElementById('player')"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    pytest.importorskip("playwright")
-    if PROGRAM is None:
-        pytest.skip("needs chromium on the PATH")
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a report. The test fails on any console error, and on any request that is not for a local file."""
-    complaints = []
-    with browser.new_page() as page:
-        page.set_default_timeout(120_000)
-        page.on("console", lambda message: message.type in ("error", "warning") and complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on("request", lambda r: r.url.startswith(("file:", "blob:", "data:")) or complaints.append(r.url))
-        page.complaints = complaints
-        yield lambda path: (page.goto(path.as_uri()), page)[1]
-    assert complaints == []
-
-
-@pytest.fixture(scope="module")
-def results():
-    def worse(phones, seconds, dice):
-        return careless(careless(phones, seconds, dice) or phones, seconds, dice)
-
-    return [invent(seconds=200).score("first"), invent(worse, seconds=200, seed=1).score("second")]
-
-
-@pytest.fixture(scope="module")
-def report(results, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    audio = folder / "odd #1 name%" / "show1.wav"
-    audio.parent.mkdir()
-    soundfile.write(audio, np.zeros(220 * 8000), 8000)
-    levels = {("show1", "1"): np.random.default_rng(0).normal(-30, 8, 22000)}
-    material = Material({("show1", "1"): audio}, levels, {"Classes": [Span("show1", "1", 0, 50, "music")]})
-    write_report(folder / "pages" / "report.html", results, material)
-    return folder / "pages" / "report.html"
 
 
 def shown(page):
@@ -104,7 +58,15 @@ def test_a_moved_report_says_that_its_audio_is_missing_and_takes_another_file(vi
     page = visit(moved)
     page.locator(".play").first.click()
     page.wait_for_selector("#message:has-text('The audio of show1 is missing')")
-    page.set_input_files("#find input", next(report.parents[1].rglob("show1.wav")))
+    sound = next(report.parents[1].rglob("show1.wav")).read_bytes()
+    files = {"show1 (1).WAV": ("audio/wav", sound), "show1.stm": ("audio/x-stm", b""), "other.mp3": ("audio/mpeg", b"")}
+    page.set_input_files(
+        "#files", [{"name": name, "mimeType": kind, "buffer": data} for name, (kind, data) in files.items()]
+    )
+    assert page.inner_text("#matched") == (
+        "Matched: show1 (1).WAV to show1. Not matched to a recording: other.mp3. "
+        "Not audio that a browser plays: show1.stm."
+    )
     page.locator(".play").first.click()
     page.wait_for_selector(".step.now")
     page.complaints[:] = [text for text in page.complaints if "ERR_FILE_NOT_FOUND" not in text]
@@ -112,17 +74,19 @@ def test_a_moved_report_says_that_its_audio_is_missing_and_takes_another_file(vi
 
 def test_tables_sort_and_figures_save(visit, report, results):
     page = visit(report)
-    page.click("#speakers [data-system='0'] thead th:text-is('All')")
+    page.click("#speakers [data-system='0'] thead button:text-is('All')")
     rates = results[0].by_speaker
     names = page.locator("#speakers [data-system='0'] tbody th").all_inner_texts()
     assert names == sorted(rates, key=lambda name: -rates[name].rate)
     saved = {}
     for kind in ("svg", "png"):
         with page.expect_download() as download:
-            page.click(f"#timeline [data-save={kind}]")
+            page.click(f"#timeline [data-save={kind}][data-size=column]")
         saved[download.value.suggested_filename] = download.value.path().read_bytes()
     assert saved["timeline-show1.png"].startswith(b"\x89PNG")
-    assert "speaker3" in ElementTree.fromstring(saved["timeline-show1.svg"]).itertext()
+    drawing = ElementTree.fromstring(saved["timeline-show1.svg"])
+    assert {"speaker3", "Time (min:s)"} <= set(drawing.itertext())
+    assert drawing.get("width") == "237.6pt" and b"#turn" not in saved["timeline-show1.svg"]
 
 
 def test_transcripts_stay_text(visit, tmp_path):
@@ -131,14 +95,14 @@ def test_transcripts_stay_text(visit, tmp_path):
     said = timed(*(f"{n} {n + 1} {word} AH" for n, word in enumerate(words * 2)), recording=odd)
     heard = said._replace(words=[word._replace(text=words[n % 8 - 1] + "s") for n, word in enumerate(said.words)])
     turns = [Turn(odd, "1", odd, 8 * n, 8 * n + 8, (f"{odd}{n}",), " ".join(words)) for n in range(2)]
-    result = scoring.score(turns, heard.words, name=odd)
+    result = scoring.score(turns, heard.words, name=odd, normalise=False)
     diagnosis = analyse(result, said, heard, sources={odd: odd})
     material = Material(strips={odd: [Span(odd, "1", 0, 9, odd)]})
     extra = [Table(odd, [[odd], [odd]], odd)]
     write_report(tmp_path / "odd.html", [result] * 2, material, title=odd, extra=extra, diagnosis=diagnosis)
     page = visit(tmp_path / "odd.html")
     assert shown(page) == [words] * 2
-    assert (page.inner_text("h1"), page.locator("u").count(), page.locator("script").count()) == (odd, 0, 3)
+    assert (page.inner_text("h1"), page.locator("u").count(), page.locator("script").count()) == (odd, 0, 4)
     assert {odd, "<script>", "&amp;", "日本語"} <= set(page.locator("svg text").all_text_contents())
 
 
@@ -151,3 +115,124 @@ def test_ten_hours_open_with_only_the_first_turns_drawn(visit, tmp_path):
     assert page.evaluate("document.querySelectorAll('*').length") < 25_000
     page.click("#more")
     assert first < len(shown(page)) < 3 * first
+
+
+def rows(page):
+    """The words of each row of each turn: what was said, then what each system heard."""
+    row = "[...turn.querySelectorAll(`.step > :nth-child(${n})`)].map(word => word.textContent)"
+    turns = page.evaluate(f"[...document.querySelectorAll('.turn')].map(turn => [1, 2, 3].map(n => {row}))")
+    return [[" ".join(word for word in row if word.strip("\u2217")) for row in turn] for turn in turns]
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    texts = [
+        ("a cat sat", "a cat sat", "the cat sat down"),
+        ("uh a dog", "uh the dog", "a dog"),
+        ("we { cannot / can not } go home now", "we cannot go home", "we can not go comb now"),
+        ("a fine day", "the fine day", "the fine day"),
+    ]
+    reference, *outputs = ({f"t-{n}": text for n, text in enumerate(side)} for side in zip(*texts, strict=True))
+    results = [
+        scoring.score(reference, output, "english", name=name) for output, name in zip(outputs, "AB", strict=True)
+    ]
+    write_report(path := tmp_path_factory.mktemp("small") / "report.html", results)
+    return path
+
+
+def test_two_systems_stand_under_one_reference(visit, small):
+    page = visit(small)
+    page.select_option("#against", "1")
+    assert rows(page)[0] == ["a cat sat", "a cat sat", "the cat sat down"]
+    assert page.locator(".step:has-text('comb') > *").all_text_contents() == ["home", "home", "comb"]
+    for difference, turns in {"right": ["t-0"], "wrong": ["t-1"], "any": ["t-0", "t-1", "t-2"]}.items():
+        page.select_option("[name=differ]", difference)
+        assert page.locator(".turn header > :nth-child(2)").all_text_contents() == turns
+
+
+def test_the_word_box_takes_what_the_tables_print_and_counts(visit, small):
+    page = visit(small)
+    for text, matches in {
+        "a → the": 2,
+        "a->the": 2,
+        "A the": 2,
+        "a": 3,
+        "uh": 1,
+        "now *": 1,
+        "a →": 3,
+        "zebra": 0,
+    }.items():
+        page.fill("[name=word]", text)
+        assert page.inner_text("#count").startswith(f"{matches} match") and page.locator(".found").count() == matches
+
+
+def turn_in_view(page):
+    below_menu = "turn => turn.getBoundingClientRect().bottom > 70"
+    return page.evaluate(f"[...document.querySelectorAll('.turn')].find({below_menu}).turn.id")
+
+
+def test_the_address_keeps_the_system_the_filters_and_the_place(visit, report, results):
+    page, turn = visit(report), [turn for turn in results[0].turns if "S" in turn.edits][7]
+    page.select_option("[name=error]", "S")
+    page.locator(".turn").nth(7).evaluate("turn => turn.scrollIntoView()")
+    page.wait_for_url("**turn=*")
+    page.select_option("#system", "1")
+    assert turn_in_view(page) == turn.id
+    link, before = page.url, shown(page)
+    page.click("nav [href='#speakers']")
+    page.click("#speakers [data-system='1'] [data-value=speaker3]")
+    page.go_back()
+    assert page.input_value("[name=speaker]") == "" and 0 < page.locator("#speakers").bounding_box()["y"] < 100
+    for arrive in (page.go_back, page.reload, lambda: (page.goto("about:blank"), page.goto(link))):
+        arrive()
+        assert (page.input_value("#system"), page.input_value("[name=error]")) == ("1", "S")
+        assert (turn_in_view(page), shown(page)) == (turn.id, before)
+    page.click("#earlier")
+    assert shown(page) == said(turn for turn in results[1].turns if "S" in turn.edits)
+
+
+def test_headings_jumps_and_words_work_by_keyboard(visit, report, results):
+    page, turn = visit(report), results[0].turns[2]
+    page.locator("#speakers thead button").first.press("Enter")
+    assert page.locator("#speakers [data-system='0'] tbody th").all_inner_texts() == sorted(results[0].speakers)
+    assert page.locator("#timeline a[tabindex='0']").count() == 1
+    page.locator("#timeline a[tabindex='0']").focus()
+    for key in ("ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    assert page.evaluate("document.activeElement.id") == "alignments" and shown(page)[0] == said([turn])[0]
+    page.locator(".play").first.focus()
+    for key in ("Tab", "End", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_selector(".step.now")
+    assert page.evaluate(f"{PLAYER}.currentTime") > turn.end - 3
+
+
+def test_a_narrow_dark_screen(visit, report):
+    page = visit(report)
+    page.set_viewport_size({"width": 400, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_selector("#timeline svg[width='237.6pt']")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    pixels = "text => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a"
+    assert min(page.locator("svg text:visible").evaluate_all(f"texts => texts.map({pixels})")) > 10
+    page.click("#menu")
+    page.click("nav [href='#conditions']")
+    rate = page.locator("#conditions td.key").first.bounding_box()
+    assert rate["x"] + rate["width"] < 400 and rate["y"] < 800
+    paper, ink = page.evaluate("['backgroundColor', 'color'].map(name => getComputedStyle(document.body)[name])")
+    assert int(re.search(r"\d+", paper)[0]) < 50 < 200 < int(re.search(r"\d+", ink)[0])
+
+
+def test_a_diagnosis_opens_with_findings_and_a_phone_confusion_leads_to_its_words(visit, tmp_path):
+    show = invent(lambda phones, *_: ["Z" if phone == "S" else phone for phone in phones], seconds=100)
+    diagnosis = show.diagnose()
+    write_report(tmp_path / "report.html", diagnosis.result, diagnosis=diagnosis)
+    page, rows = visit(tmp_path / "report.html"), [row for row in diagnosis.phones if row.score.error == "S"]
+    assert "most often misheard is S, as Z" in page.locator("section").first.inner_text()
+    for link in ("#phones button.link", "#phones svg a"):
+        page.click("#clear")
+        page.click(link)
+        assert page.inner_text("#count").startswith(f"{len(rows)} matches")
+        assert page.locator(".found :first-child").all_inner_texts() == [
+            row.ref.word for row in diagnosis.words if row.score.error == "S"
+        ]

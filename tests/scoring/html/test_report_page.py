@@ -7,7 +7,7 @@ import pytest
 import scoring
 from scoring.formats.ctm import Word
 from scoring.formats.stm import Turn
-from scoring.html import Material, write_report
+from scoring.html import Material, page, write_report
 from scoring.html.contents import Scored
 from scoring.html.plots import summaries, timeline
 from scoring.html.tables import significance
@@ -42,6 +42,29 @@ def test_a_whole_programme_is_cut_and_many_clips_share_a_figure():
     figures = timelines(clips).values()
     assert len(figures) < 8
     assert sum(len(bars(figure)) for figure in figures) == 60
+
+
+def test_a_very_short_turn_shows_in_front_of_its_neighbours():
+    spans = {"ann": (0, 900), "bob": (900, 900.2), "cy": (900.2, 1800)}
+    result = scoring.score([Turn("a", "1", name, *span, (), "yes") for name, span in spans.items()], [])
+    start, end, _ = bars(timelines(result)["a"])[-1]
+    assert start < 900 < end and (end - start) / 1800 > 2 / 1000  # two pixels
+
+
+def test_saved_figures_fit_a_column_with_legible_text_and_every_axis_named(tmp_path, monkeypatch):
+    figures, diagnosis = {}, invent(seconds=100).diagnose()
+    monkeypatch.setattr(page, "save_png", lambda figure, path: figures.update({path: figure}))
+    material = Material(levels={("show1", "1"): np.random.default_rng(0).normal(-30, 8, 12000)})
+    write_report(tmp_path / "report.html", diagnosis.result, material, diagnosis=diagnosis, plots=tmp_path / "plots")
+    assert len(figures) >= 9
+    for path, figure in figures.items():
+        drawing, (left, bottom, right, top) = path.with_suffix(".svg").read_text(), figure.get_tightbbox().extents
+        assert figure.get_figwidth() == 3.3 and "<a " not in drawing
+        assert min(map(float, re.findall(r"([\d.]+)px", drawing))) >= 7
+        assert min(left, bottom, 3.3 - right, figure.get_figheight() - top) > -0.02, path
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            is_numbered = any(label.get_text()[:1].isdigit() for label in axis.get_ticklabels())
+            assert axis.get_label_text() or not is_numbered, path
 
 
 def test_each_cell_of_the_significance_matrix_speaks_of_its_row():
@@ -90,17 +113,17 @@ def test_any_kind_of_result_has_a_report(reference, hypothesis, rate, tmp_path):
 
 def test_words_and_names_never_become_markup(tmp_path):
     turn = Turn("<u>", "1", "</svg><u>", 0, 9, ("<u>",), "</script><u> =1+1")
-    result = scoring.score([turn], [Word("<u>", "1", 0, 1, "<script>")], name="<u>")
+    result = scoring.score([turn], [Word("<u>", "1", 0, 1, "<script>")], name="<u>", normalise=False)
     write_report(tmp_path / "report.html", result)
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<u>" not in page and page.count("<script>") == 1
-    assert "=1+1 → &lt;script&gt;" in page
+    text = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<u>" not in text and text.count("<script>") == 1
+    assert "=1+1 → &lt;script&gt;" in text
 
 
 def test_different_test_sets_are_not_tested_against_each_other(tmp_path):
     results = [invent(seconds=seconds).score(f"set {seconds}") for seconds in (30, 60)]
     write_report(tmp_path / "report.html", results, [Material(), Material()])
-    page = (tmp_path / "report.html").read_text()
-    assert "Test sets side by side" in page
-    assert "timeline-set-60-show1" in page
-    assert 'id="significance"' not in page
+    text = (tmp_path / "report.html").read_text()
+    assert "Test sets side by side" in text
+    assert "timeline-set-60-show1" in text
+    assert 'id="significance"' not in text
