@@ -21,6 +21,7 @@ from recipes.recognisers.outside.pipelines import Transformers
 from recipes.recognisers.outside.stored import Stored
 from recipes.recognisers.outside.whisper import Whisper
 from recipes.recognisers.protocol import Recognised, Recogniser
+from recipes.recognisers.transducer import Transducer
 from recipes.recordings.turns import Recording
 from recipes.segmenters import Segmenter
 from recipes.settings.paths import check_paths
@@ -33,6 +34,7 @@ class System(SharedSettings):
 
     gmm: Gmm = Gmm()
     neural: Neural = Neural()
+    transducer: Transducer = Transducer()
     whisper: Whisper = Whisper()
     transformers: Transformers = Transformers()
     command: Command = Command()

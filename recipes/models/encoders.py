@@ -10,6 +10,7 @@ from recognizer.neural.checkpoint import Checkpoint, folder_of, is_conformer
 from recognizer.neural.conformer import Conformer
 from recognizer.neural.other_models import OtherModel
 from recognizer.neural.quantised import QuantisedConformer
+from recognizer.neural.tdt.networks import Decoder
 from recognizer.neural.tokens import Tokens, read_tokens
 from recognizer.neural.weights import Weights, read_weights
 
@@ -43,3 +44,8 @@ def neural_weights(checkpoint: Checkpoint, precision: str) -> Weights:
 @resident(keep=1)
 def tokens(checkpoint: Checkpoint) -> Tokens:
     return read_tokens(folder_of(checkpoint))
+
+
+@resident(keep=1)
+def load_decoder(checkpoint: Checkpoint, device: str) -> Decoder:
+    return Decoder(folder_of(checkpoint), device)

@@ -16,6 +16,7 @@ from scoring.files import InputError, read_text
 
 PINNED = {
     "nvidia/parakeet-ctc-0.6b": "ad09ba1cc62743fbc9814de5d2016fca9096485a",
+    "nvidia/parakeet-tdt-0.6b-v3": "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
     "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
     "HuggingFaceTB/SmolLM2-135M": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
@@ -25,6 +26,7 @@ _FILES = ["*.json", "*.safetensors"]  # never code or pickles
 _SHARD, _REVISION = re.compile(r"[\w.-]+\.safetensors"), re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 # With these, transformers reads other files or fetches code, even if it is told to trust no remote code.
 _INDIRECT = ("transformers_weights", "configuration_files", "quantization_config")
+_TRANSDUCER = "parakeet_tdt"
 _ADAPTER = "adapter_config.json"
 
 
@@ -115,15 +117,17 @@ def is_conformer(folder: Path) -> bool:
     usual = {
         "hidden_act": "silu",
         "subsampler_hidden_act": "relu",
-        "attention_bias": True,
-        "convolution_bias": True,
         "subsampling_factor": 8,
         "subsampling_conv_stride": 2,
         "subsampling_conv_kernel_size": 3,
         "num_key_value_heads": encoder.get("num_attention_heads"),
     }
     plain = all(encoder.get(key, value) == value for key, value in usual.items())
-    return config.get("model_type") == "parakeet_ctc" and plain and (folder / WEIGHTS).is_file()
+    return config.get("model_type") in ("parakeet_ctc", _TRANSDUCER) and plain and (folder / WEIGHTS).is_file()
+
+
+def is_transducer(folder: Path) -> bool:
+    return read_json(folder / CONFIG).get("model_type") == _TRANSDUCER
 
 
 def _check_shapes(folder: Path) -> None:

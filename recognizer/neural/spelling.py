@@ -1,5 +1,6 @@
-"""How a CTC model would spell the words of a user's list."""
+"""How a pretrained model would spell the words of a user's list."""
 
+import logging
 import re
 import unicodedata
 from pathlib import Path
@@ -10,8 +11,8 @@ from recognizer.words.lexicon import entries
 _PHONE = re.compile(r"[A-Za-z]{1,2}[0-2]?")
 
 
-def read_spellings(path: Path, tokens: Tokens) -> tuple[dict[str, str], list[str]]:
-    """How each spelling is written (`zurich` is `zürich` if the model has no ü), and the words that have none."""
+def read_spellings(path: Path, tokens: Tokens) -> dict[str, str]:
+    """How each spelling is written (`zurich` is `zürich` if the model has no ü). It warns of words with none."""
     alphabet, written, unspelt = set(tokens.texts), {}, []
     for _, entry, _, rest in entries(path):
         phrase = [entry] if all(map(_PHONE.fullmatch, rest)) else [entry, *rest]
@@ -21,4 +22,6 @@ def read_spellings(path: Path, tokens: Tokens) -> tuple[dict[str, str], list[str
                 written[spelling] = word
             else:
                 unspelt.append(word)
-    return written, unspelt
+    if unspelt:
+        logging.getLogger("hub4").warning("%s: the model cannot spell %s", path, ", ".join(unspelt[:10]))
+    return written

@@ -1,4 +1,4 @@
-"""What a CTC model's outputs spell."""
+"""What a model's tokens spell."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lm.ngrams import fold
-from recognizer.neural.checkpoint import CONFIG, read_json
+from recognizer.neural.checkpoint import CONFIG, is_transducer, read_json
 from scoring.files import InputError
 
 _OPENERS = "▁| "  # SentencePiece puts its mark before a word's first token, and wav2vec 2.0 has one between words
@@ -26,8 +26,7 @@ class Tokens(NamedTuple):
     @classmethod
     def of(cls, names: Sequence[str], blank: int) -> Tokens:
         """Punctuation, and special tokens such as `<unk>`, spell nothing."""
-        special = [len(name) > 2 and name[0] + name[-1] in ("<>", "[]") for name in names]
-        texts = ["" if mark else letters_of(name) for name, mark in zip(names, special, strict=True)]
+        texts = [letters_of(written_as(name)) for name in names]
         opens = np.array([bool(name) and name[0] in _OPENERS for name in names])
         return cls(blank, opens, np.cumsum([0, *map(len, texts)]), np.array([*map(ord, "".join(texts))], np.int64))
 
@@ -36,20 +35,32 @@ class Tokens(NamedTuple):
         return ["".join(map(chr, letters)) for letters in np.split(self.letters, self.first[1:-1])]
 
 
+def written_as(name: str) -> str:
+    """What a token adds to a written word."""
+    return "" if len(name) > 2 and name[0] + name[-1] in ("<>", "[]") else name.lstrip(_OPENERS)
+
+
 def letters_of(text: str) -> str:
     return "".join(letter for letter in fold(text).replace("\u2019", "'") if letter.isalnum() or letter == "'")
 
 
 def read_tokens(folder: Path) -> Tokens:
+    if is_transducer(folder):
+        raise InputError("this is a transducer, and not a CTC model; use --system transducer", folder)
+    return Tokens.of(*read_names(folder, "pad_token_id"))
+
+
+def read_names(folder: Path, blank_key: str) -> tuple[list[str], int]:
+    """Each token's name, and the number of the blank, which the configuration has under `blank_key`."""
     config = read_json(folder / CONFIG)
-    size, blank = config.get("vocab_size", 0), config.get("pad_token_id", -1)
+    size, blank = config.get("vocab_size", 0), config.get(blank_key, -1)
     try:
         names = {number: name for name, number in _vocabulary(folder).items()}
         if all(type(n) is int for n in (*names, size, blank)) and blank in range(size) and size <= _MOST_TOKENS:
-            return Tokens.of([names.get(number, "") for number in range(size)], blank)
+            return [names.get(number, "") for number in range(size)], blank
     except KeyError, TypeError:
         pass
-    raise InputError("not a CTC model with one vocabulary and a blank", folder)
+    raise InputError("not a model with one vocabulary and a blank", folder)
 
 
 def _vocabulary(folder: Path) -> dict[str, int]:

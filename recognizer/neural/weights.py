@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 
-from recognizer.neural.checkpoint import CONFIG, WEIGHTS, read_json
+from recognizer.neural.checkpoint import CONFIG, WEIGHTS, is_transducer, read_json
 from scoring.files import InputError
 
 EPSILON = 1e-5  # of every normalisation
@@ -70,7 +70,7 @@ class Weights(NamedTuple):
     subsampling: list[Filter]
     embed: Linear
     blocks: list[Block]
-    head: Filter  # (tokens, width)
+    head: Filter  # (outputs, width): to the tokens of CTC, or to a transducer's joint network
 
 
 def as_tensor(weight: np.ndarray) -> torch.Tensor:
@@ -78,25 +78,34 @@ def as_tensor(weight: np.ndarray) -> torch.Tensor:
     return tensor.view(torch.bfloat16) if weight.dtype == np.int16 else tensor
 
 
+def read_tensor(folder: Path, name: str) -> torch.Tensor:
+    try:
+        with safe_open(folder / WEIGHTS, "pt") as file:  # anew each time, so that what was read can be let go
+            return file.get_tensor(name).float().clone()
+    except SafetensorError as error:
+        raise InputError(f"not a whole model ({error})", folder / WEIGHTS) from None
+
+
 def read_weights(folder: Path, precision: str) -> Weights:
     """From a checkpoint in transformers' layout. Under int8, what is not in a block stays float32."""
     config = read_json(folder / CONFIG)["encoder_config"]
+    unbiased: tuple[str, ...] = ()
+    unbiased += () if config.get("attention_bias", True) else ("_proj.bias", "linear1.bias", "linear2.bias")
+    unbiased += () if config.get("convolution_bias", True) else ("conv1.bias", "conv2.bias", "depthwise_conv.bias")
 
     def read(name: str) -> torch.Tensor:
-        try:
-            with safe_open(folder / WEIGHTS, "pt") as file:  # anew each time, so that what was read can be let go
-                return file.get_tensor(name).float().clone()
-        except SafetensorError as error:
-            raise InputError(f"not a whole model ({error})", folder / WEIGHTS) from None
+        if name.endswith(unbiased):
+            return torch.zeros(len(read_tensor(folder, name.removesuffix("bias") + "weight")))
+        return read_tensor(folder, name)
 
     subsampling = [Filter(*_numpy(*_pair(read, f"encoder.subsampling.layers.{n}"))) for n in (0, 2, 3, 5, 6)]
     weight, bias = _pair(read, "encoder.subsampling.linear")
     weight = weight.unflatten(1, (len(subsampling[0].bias), -1)).transpose(1, 2).flatten(1)  # channels last
     gain = len(bias) ** 0.5 if config.get("scale_input", True) else 1.0
     blocks = [_block(read, n, precision) for n in range(config["num_hidden_layers"])]
-    head, head_bias = _pair(read, "ctc_head")
+    head, head_bias = _pair(read, "encoder_projector" if is_transducer(folder) else "ctc_head")
     embed = _linear(gain * weight, gain * bias, "float32")
-    return Weights(config["num_mel_bins"], subsampling, embed, blocks, Filter(*_numpy(head[..., 0], head_bias)))
+    return Weights(config["num_mel_bins"], subsampling, embed, blocks, Filter(*_numpy(head.flatten(1), head_bias)))
 
 
 def _block(read: Read, number: int, precision: str) -> Block:

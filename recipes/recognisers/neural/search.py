@@ -1,6 +1,5 @@
 """From a CTC model's hidden states to N-best lists."""
 
-import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +64,5 @@ class Searching(NamedTuple):
 @resident(keep=1)
 def listed_words(path: Path | None, checkpoint: Checkpoint) -> tuple[Listed, dict[str, str]]:
     """The tree of the listed spellings, and how each is written."""
-    written, unspelt = read_spellings(path, tokens(checkpoint)) if path else ({}, [])
-    if unspelt:
-        logging.getLogger("hub4").warning("%s: the model cannot spell %s", path, ", ".join(unspelt[:10]))
+    written = read_spellings(path, tokens(checkpoint)) if path else {}
     return list_words(written, tokens(checkpoint)), written

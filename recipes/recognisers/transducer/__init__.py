@@ -1,0 +1,154 @@
+"""The transducer: chop the speech, encode it, decode it, hear again what was dropped, and list the N best."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import batched, chain, groupby, islice
+from typing import Any, ClassVar
+
+from pydantic import Field, field_validator
+
+from recipes.engine.workers import Workers
+from recipes.models.encoders import Encoder
+from recipes.models.language import mixed
+from recipes.recognisers.neural.encoding import Cutting, groups
+from recipes.recognisers.pretrained import Pretrained
+from recipes.recognisers.protocol import Place, Recognised, by_turn
+from recipes.recognisers.transducer.tasks import Decoding, Listening, Listing
+from recipes.recordings.turns import Recording
+from recipes.settings.shared import SharedSettings
+from recognizer.front_end.spectra import HOP
+from recognizer.neural.checkpoint import folder_of
+from recognizer.neural.hearing import Heard, Hearing
+from recognizer.neural.tdt.gaps import filled, gaps_in, is_speech
+from recognizer.neural.tdt.networks import transducer_config
+from recognizer.neural.tdt.search import Beams
+from recognizer.neural.tdt.words import Rivalled
+from recognizer.words.forms import Form
+from scoring.files import InputError
+from scoring.text.languages import language_code
+from segmenter.passages import NOBODY, Passage, batches
+
+_DECODED_TOGETHER = 16  # passages: enough that reading the decoder's weights at each step costs little
+
+
+class Transducer(Pretrained):
+    section = "transducer"
+    # A language model knows one language, so none is used unless `rescoring.method` is set.
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "search": {"beam": 4.0, "lm_weight": 0.2, "word_penalty": 0.0},
+        "segmenter.noise_cost": 1.5,
+        "rescoring.method": "none",
+        "rescoring.n": 20,
+        "rescoring.weights": {"rescoring": 0.1, "fillers": 0.0, "words": 0.4},
+        "rescoring.confidence": {"bias": 0.38, "graph": 0.4, "list": 0.4},
+    }
+    reads = (
+        *(f"models.{name}" for name in ("words", "rescoring")),
+        *(f"models.mixed_{name}" for name in ("in", "share", "into", "earlier")),
+        *(f"search.{name}" for name in ("beam", "word_penalty")),
+        "rescoring",
+    )
+
+    model: str = Field("nvidia/parakeet-tdt-0.6b-v3", description="a Parakeet TDT model's name on Hugging Face")
+    language: str | None = Field(None, description="in which a CTM reads numbers; by default it is told from the words")
+    skip_pauses: bool = Field(True, description="leave the middles of quiet pauses out of the encoder's blocks")
+    rehearings: int = Field(2, ge=0, le=10, description="how often speech that got no words is heard again, alone")
+    listed_bonus: float = Field(6.0, ge=0, le=100, description="added at a word of models.words")
+    listed_beam: float = Field(12.0, gt=0, le=100, description="search.beam for all the tokens of such a word")
+
+    @field_validator("language")
+    @classmethod
+    def _as_code(cls, language: str | None) -> str | None:
+        return language and language_code(language)
+
+    def form(self) -> Form:
+        return Form(is_written=True, language=self.language)
+
+    def idle_settings(self, system: SharedSettings) -> dict[str, list[str]]:
+        idle = {}
+        if not system.models.words:
+            idle["there are no models.words"] = ["transducer.listed_bonus", "transducer.listed_beam"]
+        if system.rescoring.method == "none":
+            idle['rescoring.method is "none"'] = [name for name in self.reads if name.startswith("models.mixed_")]
+        return idle
+
+    def recognise(
+        self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
+    ) -> Iterator[Recognised | Exception]:
+        if system.rescoring.method == "graph":
+            raise InputError('a transducer has no word graphs, so rescoring.method is "nbest" or "none"')
+        encoder = self.encoder(workers.device)
+        transducer_config(folder_of(encoder.checkpoint))  # before the encoder's work is spent on another kind of model
+        models = system.models.model_copy(update={"words": None})  # the search itself favours the listed words
+        rescoring = None if system.rescoring.method == "none" else mixed("rescoring", models)
+        for group in groups(recordings):
+            cutting = [Cutting(recording, system.chopper) for recording in group]
+            chopped = workers.run("chop", cutting, keep_going=True, cached=False)  # samples are cheap to make again
+            owned = [
+                (number, passage)
+                for number, result in enumerate(chopped)
+                for passage in ([] if isinstance(result, Exception) else result.passages)
+            ]
+            heard, said = self._hear(owned, system, encoder, workers)
+            said = self._with_dropped_phrases(owned, heard, said, system, encoder, workers)
+            listing = [
+                Listing(words, passage.start, passage.spans, system.rescoring.n, rescoring, self.language or "en")
+                for (_, passage), words in zip(owned, said, strict=True)
+            ]
+            pieces = (
+                (Place(number, turn), hypotheses)
+                for (number, _), turns in zip(owned, workers.run("list", listing), strict=True)
+                for turn, hypotheses in turns
+            )
+            durations = [result if isinstance(result, Exception) else result.duration for result in chopped]
+            yield from by_turn(group, durations, pieces)
+
+    def _hear(
+        self, owned: Sequence[tuple[int, Passage]], system: SharedSettings, encoder: Encoder, workers: Workers
+    ) -> tuple[list[Heard], list[Rivalled]]:
+        """The states and the words of each passage, given with its recording's number. No batch mixes recordings."""
+        by_recording = [[passage for _, passage in run] for _, run in groupby(owned, lambda pair: pair[0])]
+        hearing, beams = Hearing(system.levelling, self.skip_pauses), Beams(system.search.beam, self.listed_beam)
+        listening = [
+            Listening([passage.samples for passage in batch], encoder, hearing)
+            for passages in by_recording
+            for batch in batches(passages)
+        ]
+        heard = list(chain(*workers.run("encode", listening)))
+        remaining = iter(heard)
+        decoding = [
+            Decoding(some, encoder, beams, system.models.words, self.listed_bonus)
+            for passages in by_recording
+            for some in batched(islice(remaining, len(passages)), _DECODED_TOGETHER, strict=False)
+        ]
+        return heard, list(chain(*workers.run("search", decoding)))
+
+    def _with_dropped_phrases(
+        self,
+        owned: Sequence[tuple[int, Passage]],
+        heard: Sequence[Heard],
+        said: Sequence[Rivalled],
+        system: SharedSettings,
+        encoder: Encoder,
+        workers: Workers,
+    ) -> list[Rivalled]:
+        """Each passage's words with those of its gaps. A gap that gave words may still have a gap of its own."""
+        said, doubtful = list(said), [(number, _in_turns(passage)) for number, (_, passage) in enumerate(owned)]
+        for _ in range(self.rehearings):
+            gaps = [(n, gap) for n, within in doubtful for gap in gaps_in(said[n].words, heard[n].level, within)]
+            alone = [(owned[number][0], _part(owned[number][1], gap)) for number, gap in gaps]
+            doubtful = []
+            for (number, gap), words in zip(gaps, self._hear(alone, system, encoder, workers)[1], strict=True):
+                if is_speech(words):
+                    said[number] = filled(said[number], words, gap.start)
+                    doubtful.append((number, gap))
+        return said
+
+
+def _in_turns(passage: Passage) -> range:
+    """The hundredths of a second that are not heard only as context."""
+    spans = [span for span in passage.spans if span.turn != NOBODY]
+    return range(spans[0].first, spans[-1].last) if spans else range(0)
+
+
+def _part(passage: Passage, gap: range) -> Passage:
+    return Passage(passage.start + gap.start, passage.samples[gap.start * HOP : gap.stop * HOP], [])
