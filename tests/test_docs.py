@@ -141,7 +141,7 @@ def recipe_model(values: dict) -> type[BaseModel]:
     return builder_of(values["task"]).settings if values.get("task") in TASKS else Evaluation
 
 
-OWN_PAGES = {"segmenter": "segmenter", "neural": "neural", "causal_lm": "rescoring"}  # of sections
+OWN_PAGES = {"segmenter": "segmenter", "neural": "neural", "transducer": "neural", "causal_lm": "rescoring"}
 OWN_PAGES |= dict.fromkeys(["whisper", "transformers", "command", "python", "stored", "combined"], "other-recognisers")
 
 
