@@ -83,17 +83,31 @@ def pocketsphinx_align(out: str, corpus: str) -> None:
                     file.writelines(_lines(recording, _utterance(decoder, pcm[first:last], float(start))))
 
 
-def faster_whisper() -> Callable[[str], Words]:
+def _whisper(is_batched: bool, **options: object) -> Callable[[str], Words]:
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
     model = WhisperModel(os.environ.get("WHISPER_MODEL", "base.en"), "cpu", compute_type="int8", cpu_threads=THREADS)
-    batched = BatchedInferencePipeline(model)
+    runner = BatchedInferencePipeline(model) if is_batched else model
 
     def hear(path: str) -> Words:
-        for segment in batched.transcribe(_samples(path), language="en", word_timestamps=True)[0]:
+        for segment in runner.transcribe(_samples(path), language="en", word_timestamps=True, **options)[0]:
             yield from ((word.start, word.end, word.word.strip()) for word in segment.words if word.word.strip())
 
     return hear
+
+
+def faster_whisper() -> Callable[[str], Words]:
+    """In batches, behind Silero's detector of speech."""
+    return _whisper(is_batched=True)
+
+
+def faster_whisper_greedy() -> Callable[[str], Words]:
+    return _whisper(is_batched=True, beam_size=1)
+
+
+def whisper_alone() -> Callable[[str], Words]:
+    """OpenAI's way through a long recording, with no detector of speech, and greedy as OpenAI's library is."""
+    return _whisper(is_batched=False, beam_size=1)
 
 
 def _quiet_cuts(samples, longest: int = 30 * RATE, step: int = RATE // 5) -> Iterator[tuple[int, int]]:
@@ -169,7 +183,8 @@ def jiwer(reference: str, hypothesis: str, compat: str | None = None) -> None:
     print(f"word error rate {counts.wer:.1%} (errors {errors}, words {words})")
 
 
-DRIVERS = {one.__name__: partial(_write_ctm, one) for one in (pocketsphinx, faster_whisper, transformers)}
+_RECOGNISERS = (pocketsphinx, faster_whisper, faster_whisper_greedy, whisper_alone, transformers)
+DRIVERS = {one.__name__: partial(_write_ctm, one) for one in _RECOGNISERS}
 DRIVERS |= {one.__name__: one for one in (pocketsphinx_align, silero, kenlm, jiwer)}
 
 if __name__ == "__main__":

@@ -122,6 +122,8 @@ def _save_whole(system: System, folder: Path, device: str) -> None:
         place.mkdir()
         _save_whole(member.resolved(device), place, device)
     changes = {"combined.members": list(members)} if members else {}
+    passed_on = {name: System.model_fields[name].default for name in system.named_members()}  # the members have these
+    system = system.model_copy(update=passed_on)
     save_system(folder, load_system(system, {**_files_to_copy(system, folder), **changes}))
     _spell_out(folder)
 

@@ -40,8 +40,10 @@ class Clip(NamedTuple):
         start = self.recording.origin + self.start
         return f"{self.recording.name} from {start:.2f} to {start + self.seconds:.2f} s"
 
-    def failure(self, cause: object) -> InputError:
-        return InputError(f"{self}: {cause}")
+    def failure(self, cause: Exception) -> InputError:
+        error = InputError(f"{self}: {cause}")
+        error.__cause__ = cause.__cause__  # the traceback of someone's own code, for a caller in Python
+        return error
 
 
 class Clipped(NamedTuple):

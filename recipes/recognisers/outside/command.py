@@ -1,5 +1,6 @@
 """Any program that takes WAV files and prints their words."""
 
+import logging
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -75,6 +76,8 @@ class Command(ClipRecogniser):
             clip.failure(result) if isinstance(result, Exception) else result
             for clip, result in zip(clips, results, strict=False)
         ]
+        if clips and not any(isinstance(result, Exception) or any(p.text for p in result) for result in said):
+            logging.getLogger("hub4").warning("%s printed no word for any of %d clips", self.run, len(clips))
         return with_times(clips, said, workers)
 
     def _program(self) -> Program:

@@ -117,7 +117,9 @@ def _answers(calls: Sequence[Call]) -> Iterator[Answer | Exception]:
                 )
             yield _checked(hear(call.samples.copy()))
         except Exception as error:  # someone else's code may raise anything
-            yield InputError(f"{call.name} raised {error!r}")
+            failure = InputError(f"{call.name} raised {error!r}")
+            failure.__cause__ = error
+            yield failure
 
 
 def _checked(answer: Any) -> Answer:

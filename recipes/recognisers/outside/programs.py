@@ -50,24 +50,36 @@ class Request(NamedTuple):
 
 def run_batch(requests: Sequence[Request]) -> Iterator[list[Passage] | Exception]:
     """One run of the program for all. If it fails, what it had finished is still given."""
-    program, said = requests[0].program, dict[str, list[Passage]]()
+    program = requests[0].program
     with _workplace([request.samples for request in requests]) as place:
         failure = _execute(program, place, sum(len(request.samples) for request in requests) / RATE)
-        try:
-            if program.uses(OUT):
-                for file in place.audio:
-                    said[file.stem] = _written(program, place, file)
-            else:
-                text = place.printed()
-                said = printed.about_many(
-                    text[: text.rfind("\n") + 1] if failure else text, program.format, place.audio
-                )
-        except InputError as error:
-            failure = failure or str(error)
-    if failure and said and (program.uses(OUT) or said[next(reversed(said))][0].words):
-        said.popitem()  # it may have been at work on this one, while a whole line of text is finished
+        said = _written_for_each(program, place) if program.uses(OUT) else _printed_for_each(program, place, failure)
+    if failure:
+        said = {stem: result for stem, result in said.items() if not isinstance(result, Exception)}
+        last = said[next(reversed(said))] if said else None
+        ends_in_line_of_text = not program.uses(OUT) and isinstance(last, list) and not last[0].words
+        if said and (len(said) == len(requests) or not ends_in_line_of_text):
+            said.popitem()  # it may have been at work on this one
     for file in place.audio:
         yield said.get(file.stem, InputError(failure) if failure else [])
+
+
+def _printed_for_each(program: Program, place: _Workplace, failure: str | None) -> dict[str, list[Passage] | Exception]:
+    try:
+        text = place.printed()
+        return {**printed.about_many(text[: text.rfind("\n") + 1] if failure else text, program.format, place.audio)}
+    except InputError as error:
+        return {file.stem: error for file in place.audio}
+
+
+def _written_for_each(program: Program, place: _Workplace) -> dict[str, list[Passage] | Exception]:
+    said: dict[str, list[Passage] | Exception] = {}
+    for file in place.audio:
+        try:
+            said[file.stem] = _written(program, place, file)
+        except InputError as error:
+            said[file.stem] = error
+    return said
 
 
 class _Workplace(NamedTuple):

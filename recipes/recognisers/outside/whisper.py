@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from importlib.metadata import version
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple, Self
 
@@ -50,7 +51,9 @@ class Whisper(NamedModel, ClipRecogniser):
         return Chopping(system.chopping, min(system.chopper.shortest, longest), longest)
 
     def hear(self, clips: Sequence[Clip], system: SharedSettings, workers: Workers) -> list[Hypotheses | Exception]:
-        model = Model(self.checkpoint(), self.resolved(workers.device).precision, workers.device)
+        model = Model(
+            self.checkpoint(), self.resolved(workers.device).precision, workers.device, version("ctranslate2")
+        )
         tasks = [
             Transcribing(batch, model, self.language, self.beam)
             for _, together in groupby(clips, lambda clip: id(clip.recording))
@@ -78,6 +81,7 @@ class Model(NamedTuple):
     checkpoint: Checkpoint
     precision: str
     device: str
+    library: str  # CTranslate2's version, for the cache's key
 
 
 class Transcribing(NamedTuple):
@@ -95,7 +99,7 @@ class Transcribing(NamedTuple):
 @resident(keep=1)
 def _load(model: Model) -> WhisperModel:
     """CTranslate2 needs its own version of CUDA, so it may fail on a GPU that torch can use."""
-    checkpoint, precision, device = model
+    checkpoint, precision, device, _ = model
     if device != "cpu":
         try:
             on_gpu = WhisperModel(folder_of(checkpoint), whisper_weights(checkpoint, precision), precision, device)
