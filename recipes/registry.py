@@ -87,15 +87,18 @@ class System(SharedSettings):
         given = zip(self.combined.members, self.members(), strict=False)
         return {member.recogniser: member.recogniser_in_use for name, member in given if isinstance(name, str)}
 
+    def _parts(self) -> list[Component | System]:
+        return [*self.components_in_use.values(), *self.members()]
+
     def check_ready(self) -> None:
         """Name a missing file or program before any work is done."""
         check_paths(self)
-        for part in (*self.components_in_use.values(), *self.members()):
+        for part in self._parts():
             part.check_ready()
 
     def caveats(self, device: str) -> list[str]:
         """Why its words could not be promised on this machine, were it frozen."""
-        return [text for part in (*self.components_in_use.values(), *self.members()) for text in part.caveats(device)]
+        return [text for part in self._parts() for text in part.caveats(device)]
 
     def resolved(self, device: str) -> Self:
         """With what it would choose on this machine, such as a precision or a model's commit, written out."""
