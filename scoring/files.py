@@ -32,6 +32,7 @@ class InputError(ValueError):
         place = ":".join(str(part) for part in (path, line) if part is not None)
         cause = _ENDLESS_FIELD.sub(r"\1...", cause)
         super().__init__(f"{place}: {cause}" if place else cause)
+        self.line = line
 
 
 def decoded(

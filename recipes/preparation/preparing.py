@@ -65,23 +65,25 @@ def prepare(
         request = Request(
             source, folder, Path(speakers) if speakers else None, encoding, settings, language_code(language)
         )
-        found = [_cleaned(one, keep_noises) for one in KINDS[kind].read(request) if one.turns]
-        if not found:
+        annotations = [
+            _cleaned(annotation, keep_noises) for annotation in KINDS[kind].read(request) if annotation.turns
+        ]
+        if not annotations:
             raise InputError(
                 f"there is no transcribed speech here of the kind {kind} ({KINDS[kind].description})", source
             )
-        request.notes.extend(_passed_over(found, request) if kind not in (*_MADE, "kaldi", "lhotse") else ())
-        found = _paired(found, Path(audio or request.home), request)
+        request.notes.extend(_passed_over(annotations, request) if kind not in (*_MADE, "kaldi", "lhotse") else ())
+        annotations = _paired(annotations, Path(audio or request.home), request, kind in _SOLD_APART)
         if kind not in _MADE:
-            _check_reach(found, [request.home, *([Path(audio)] if audio else [])])
-        if kind in _SOLD_APART and audio is None and not any(one.audio for one in found):
+            _check_reach(annotations, [request.home, *([Path(audio)] if audio else [])])
+        if kind in _SOLD_APART and audio is None and not any(annotation.audio for annotation in annotations):
             request.notes.append("No recording was found, so only the reference is written; give --audio FOLDER.")
         else:
-            found = _with_audio(found, partial, request.notes)
-            found = found if track is None else with_track(found, track, folder)
-        turns, seconds = _checked(found)
-        _take_audio(found, folder, copy)
-        write_stm(folder / REFERENCE, _reference(turns, [one.declared for one in found]))
+            annotations = _with_audio(annotations, partial, request.notes)
+            annotations = annotations if track is None else with_track(annotations, track, folder)
+        turns, seconds = _checked(annotations)
+        _take_audio(annotations, folder, copy)
+        write_stm(folder / REFERENCE, _reference(turns, [annotation.declared for annotation in annotations]))
     return Summary(Path(out), turns, seconds, request.notes)
 
 
@@ -98,63 +100,84 @@ def _cleaned(transcript: Annotation, keep_noises: bool) -> Annotation:
     return replace(transcript, turns=turns)
 
 
-def _passed_over(found: Sequence[Annotation], request: Request) -> Iterator[str]:
+def _passed_over(annotations: Sequence[Annotation], request: Request) -> Iterator[str]:
     """A note of the files that are named like the transcripts, and gave no turn."""
-    used = {one.file for one in found}
+    used = {annotation.file for annotation in annotations}
     alike = request.files(*{file.suffix.lower() for file in used if file.suffix})
     if others := [file for file in alike if file not in used]:
         yield f"{len(others)} files, such as {others[0]}, hold no transcribed speech of this kind: passed over."
 
 
-def _paired(found: Sequence[Annotation], place: Path, request: Request) -> list[Annotation]:
-    """Each transcript with the audio that it names, or else with the file in `place` that has its id or an alias."""
-    if all(one.audio and one.audio.is_file() for one in found):
-        return list(found)
+def _paired(annotations: Sequence[Annotation], place: Path, request: Request, is_ldc: bool) -> list[Annotation]:
+    """Each transcript with the audio that it names, or else with the file in `place` that has its id or an alias.
+
+    LDC pads some names with `_`, and a transcript's file name is more often right than the id inside it.
+    """
+
+    def key(name: str) -> str:
+        return _plain(name).casefold().rstrip("_" if is_ldc else "")
+
+    if all(annotation.audio and annotation.audio.is_file() for annotation in annotations):
+        return list(annotations)
     files: dict[str, dict[Path, Path]] = {}
     for path in filter(may_be_audio, visible_files(place)) if place.is_dir() else [place]:
         if path not in request.texts:
-            files.setdefault(_plain(path.stem).casefold(), {})[path.resolve()] = path
+            files.setdefault(key(path.stem), {})[path.resolve()] = path
     paired = []
-    for one in found:
-        names = (_plain(name).casefold() for name in (one.turns[0].recording, *one.aliases))
+    for annotation in annotations:
+        names = map(
+            key, [*([annotation.file.stem] if is_ldc else []), annotation.turns[0].recording, *annotation.aliases]
+        )
         fitting = list(next((files[name] for name in names if name in files), {}).values())
-        if one.audio and one.audio.is_file():
-            fitting = [one.audio]
+        if annotation.audio and annotation.audio.is_file():
+            fitting = [annotation.audio]
         if len(fitting) > 1:
-            raise InputError(f"{fitting[0]} and {fitting[1]} could both be its recording; give --audio", one.file)
-        if fitting and one.audio is None:  # its id is that which `hub4 transcribe` would give the file
-            one = replace(one, turns=[replace(turn, recording=_plain(fitting[0].stem)) for turn in one.turns])
-        paired.append(replace(one, audio=fitting[0] if fitting else one.audio))
-    used = {one.audio.resolve() for one in paired if one.audio}
-    if used and (spare := [path for own in files.values() for file, path in own.items() if file not in used]):
+            raise InputError(
+                f"{fitting[0]} and {fitting[1]} could both be its recording; give --audio", annotation.file
+            )
+        if fitting and annotation.audio is None:  # its id is that which `hub4 transcribe` would give the file
+            annotation = replace(
+                annotation, turns=[replace(turn, recording=_plain(fitting[0].stem)) for turn in annotation.turns]
+            )
+        paired.append(replace(annotation, audio=fitting[0] if fitting else annotation.audio))
+    used = {annotation.audio.resolve() for annotation in paired if annotation.audio}
+    if used and (spare := [path for named in files.values() for file, path in named.items() if file not in used]):
         request.notes.append(f"{len(spare)} files, such as {spare[0]}, have no transcript: left out.")
     return paired
 
 
-def _check_reach(found: Iterable[Annotation], folders: Sequence[Path]) -> None:
+def _check_reach(annotations: Iterable[Annotation], folders: Sequence[Path]) -> None:
     """A stranger's manifest or link must not bring the user's own recordings into a corpus."""
-    heard = {one.audio: one for one in found if one.audio and one.audio.is_file()}
+    heard = {
+        annotation.audio: annotation for annotation in annotations if annotation.audio and annotation.audio.is_file()
+    }
     if outside := [path for path in unvouched(heard) if not is_inside(path, *folders)]:
         common = os.path.commonpath([real(path).parent for path in outside])
         cause = f"the recording {real(outside[0])} is not in {' or '.join(map(str, folders))}"
         raise InputError(f"{cause}; if it is meant, give --audio {common}", heard[outside[0]].file)
 
 
-def _take_audio(found: Iterable[Annotation], folder: Path, copy: bool) -> None:
-    for recording, path in {one.turns[0].recording: one.audio for one in found if one.audio}.items():
+def _take_audio(annotations: Iterable[Annotation], folder: Path, copy: bool) -> None:
+    for recording, path in {
+        annotation.turns[0].recording: annotation.audio for annotation in annotations if annotation.audio
+    }.items():
         if not path.is_relative_to(folder):
             target = folder / (recording + (path.suffix if may_be_audio(path) else ".audio"))
             (shutil.copyfile if copy else os.symlink)(real(path), target)
     vouch_for_links(folder)
 
 
-def _with_audio(found: Sequence[Annotation], partial: bool, notes: list[str]) -> list[Annotation]:
-    kept = [one for one in found if one.audio and one.audio.is_file()]
-    lacking = [one for one in found if not (one.audio and one.audio.is_file())]
+def _with_audio(annotations: Sequence[Annotation], partial: bool, notes: list[str]) -> list[Annotation]:
+    kept = [annotation for annotation in annotations if annotation.audio and annotation.audio.is_file()]
+    lacking = [annotation for annotation in annotations if not (annotation.audio and annotation.audio.is_file())]
     if lacking and not (partial and kept):
         lines = [
-            InputError(f"there is no audio file {one.audio or f'for {one.turns[0].recording}'}", one.file, _line(one))
-            for one in lacking
+            InputError(
+                f"there is no audio file {annotation.audio or f'for {annotation.turns[0].recording}'}",
+                annotation.file,
+                _line(annotation),
+            )
+            for annotation in lacking
         ]
         raise _all_of(lines, "Give --audio FOLDER, or --partial to go on without them.")
     if lacking:
@@ -162,24 +185,26 @@ def _with_audio(found: Sequence[Annotation], partial: bool, notes: list[str]) ->
     return kept
 
 
-def _checked(found: Iterable[Annotation]) -> tuple[list[Turn], dict[str, float]]:
+def _checked(annotations: Iterable[Annotation]) -> tuple[list[Turn], dict[str, float]]:
     """All the turns, and each recording's seconds. Every transcript's first fault is raised at once."""
     turns: list[Turn] = []
     reports: dict[str, Report] = {}
     faults: list[Exception] = []
     recordings: dict[str, Annotation] = {}
     channels: dict[tuple[str, str], Annotation] = {}
-    for one in found:
-        name = one.turns[0].recording
-        others = [channels.setdefault((name.casefold(), turn.channel.upper()), one) for turn in one.turns]
-        others += [first] if (first := recordings.setdefault(name.casefold(), one)).audio != one.audio else []
+    for annotation in annotations:
+        name = annotation.turns[0].recording
+        others = [channels.setdefault((name.casefold(), turn.channel.upper()), annotation) for turn in annotation.turns]
+        others += (
+            [first] if (first := recordings.setdefault(name.casefold(), annotation)).audio != annotation.audio else []
+        )
         try:
-            if other := next((other for other in others if other is not one), None):
-                raise InputError(f"the recording {name} is in {other.file} too", one.file, _line(one))
-            if one.audio and name not in reports:
-                reports[name] = Reading(one.audio).report
-                reports[name].log(one.audio)
-            turns += _timed(one, reports.get(name))
+            if other := next((other for other in others if other is not annotation), None):
+                raise InputError(f"the recording {name} is in {other.file} too", annotation.file, _line(annotation))
+            if annotation.audio and name not in reports:
+                reports[name] = Reading(annotation.audio).report
+                reports[name].log(annotation.audio)
+            turns += _timed(annotation, reports.get(name))
         except (InputError, OSError) as error:
             faults.append(error)
     if faults:

@@ -64,14 +64,16 @@ def read(request: Request) -> Iterator[Annotation]:
     rng, scenes, classes = np.random.default_rng(settings.seed), _scenes(corpus), list[Span]()
     scenes = [scenes[number] for number in rng.permutation(len(scenes))]
     for number in range(1, settings.shows + 1):
-        chosen: list[list[Turn]] = []
-        while scenes and sum(turn.end - turn.start for scene in chosen for turn in scene) < 60 * settings.minutes:
-            chosen.append(scenes.pop())
-        if chosen:
+        running_order: list[list[Turn]] = []
+        while (
+            scenes and sum(turn.end - turn.start for scene in running_order for turn in scene) < 60 * settings.minutes
+        ):
+            running_order.append(scenes.pop())
+        if running_order:
             show = _Show(f"show{number}", sources, rng)
-            for scene, speech in zip(chosen, _speech_of(chosen, corpus), strict=True):
-                own = condition_of(scene[0]).lower()
-                show.add_scene(scene, speech, *(next(rotation) if own in ("", "f0") else (own, {})))
+            for scene, speech in zip(running_order, _speech_of(running_order, corpus), strict=True):
+                focus = condition_of(scene[0]).lower()
+                show.add_scene(scene, speech, *(next(rotation) if focus in ("", "f0") else (focus, {})))
             classes += show.classes
             path = write_flac(request.folder, show.name, [np.concatenate(show.pieces)])
             yield Annotation(corpus.folder / REFERENCE, show.turns, path, declared=DECLARATIONS)
@@ -119,7 +121,7 @@ def _scenes(corpus: Corpus) -> list[list[Turn]]:
     filling: dict[tuple[str, str], list[Turn]] = {}
     for turn in sorted(corpus.spoken_turns, key=lambda turn: (turn.recording, turn.start)):
         scene = filling.get(voice := (turn.speaker, condition_of(turn)))
-        if scene is None or sum(own.end - own.start for own in [*scene, turn]) > _SCENE:
+        if scene is None or sum(part.end - part.start for part in [*scene, turn]) > _SCENE:
             scenes.append([])
             filling[voice] = scenes[-1]
         filling[voice].append(turn)
@@ -138,6 +140,6 @@ def _speech_of(scenes: Sequence[Sequence[Turn]], corpus: Corpus) -> list[list[np
             samples = decoded(path, channels[turn.channel.upper()])
             if error := overrun([turn], path, len(samples) / RATE, reference):
                 raise error
-            own = samples[round(turn.start * RATE) : round(turn.end * RATE)]
-            cut[turn] = np.pad(own, (0, -len(own) % _HUNDREDTH if len(own) else _HUNDREDTH))
+            speech = samples[round(turn.start * RATE) : round(turn.end * RATE)]
+            cut[turn] = np.pad(speech, (0, -len(speech) % _HUNDREDTH if len(speech) else _HUNDREDTH))
     return [[cut[turn] for turn in scene] for scene in scenes]

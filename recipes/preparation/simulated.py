@@ -29,9 +29,9 @@ def read(request: Request) -> Iterator[Annotation]:
     for job in corpus_jobs(Evaluation(corpus=corpus.folder, **dict(settings)), corpus):
         jobs.setdefault(job.recording.casefold(), []).append(job)
     for turns in by_recording(corpus.reference.turns):
-        own = jobs[turns[0].recording.casefold()]
-        heard = {job.source.channel or 0: np.concatenate([np.zeros(0, "f"), *job.source.blocks()]) for job in own}
-        own[0].source.report().log(own[0].source.path)
+        channels = jobs[turns[0].recording.casefold()]
+        heard = {job.source.channel or 0: np.concatenate([np.zeros(0, "f"), *job.source.blocks()]) for job in channels}
+        channels[0].source.report().log(channels[0].source.path)
         silence = np.zeros_like(next(iter(heard.values())))
-        path = write_flac(request.folder, own[0].recording, [heard.get(n, silence) for n in range(max(heard) + 1)])
+        path = write_flac(request.folder, channels[0].recording, [heard.get(n, silence) for n in range(max(heard) + 1)])
         yield Annotation(corpus.folder / REFERENCE, turns, path, declared=corpus.reference)

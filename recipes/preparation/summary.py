@@ -25,7 +25,10 @@ class Summary:
         for key in (condition_of, sex_of):
             for name in sorted(filter(None, {key(turn) for turn, _ in spoken})):
                 groups[name] = [(turn, words) for turn, words in spoken if key(turn) == name]
-        rows = [["", "Turns", "Speakers", "Words", "Minutes"], *([name, *_cells(own)] for name, own in groups.items())]
+        rows = [
+            ["", "Turns", "Speakers", "Words", "Minutes"],
+            *([name, *_cells(group)] for name, group in groups.items()),
+        ]
         recordings = len({turn.recording for turn in self.turns})
         unscored = _minutes([turn for turn in self.turns if turn.ignored])
         head = f"{self.folder}: {recordings} recording{'s' * (recordings != 1)}"

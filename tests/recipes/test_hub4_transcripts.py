@@ -5,7 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 from recipes.preparation.preparing import prepare
 from scoring.files import InputError
@@ -147,10 +149,7 @@ def test_1997(tmp_path):
         ("hub4-1997", OF_1997, "</section>", "\nstray\n</section>", "15: these words are in no turn: stray"),
         ("hub4-1997", OF_1997, "<time sec=1>", "<time sec=1", "4: this tag is not"),
         ("hub4-1997", OF_1997, "</episode>", "</episode>" + OF_1997, "15: a second <episode>"),
-        ("hub4-1996", OF_1996, "Fidelity=Low", "Fidelity=Poor", "21: fidelity is one of"),
-        ("hub4-1996", OF_1996, "Time=5 ", "Time=7 ", "4: a time inside this <segment> is at or after its end"),
-        ("hub4-1995", OF_1995, "bt=12 et=14", "bt=12 et=1x", "9: the end time '1x' is not a number"),
-        ("hub4-1995", OF_1995, "(bt=12 et=14)", "(bt=12)", "9: a turn starts like"),
+        ("hub4-1995", OF_1995, "bt=5 et=9", "bt=5 et=1x", "3: the end time '1x' is not a number"),
     ],
     ids=lambda value: value[:12],
 )
@@ -158,6 +157,54 @@ def test_a_malformed_transcript_is_named_with_its_line_and_nothing_is_left(tmp_p
     with pytest.raises(InputError, match=f"bad.txt:{message}"):
         converted(kind, tmp_path, {"bad.txt": text.replace(old, new)})
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "message", "kept"),
+    [
+        (
+            OF_1996,
+            "Fidelity=Low",
+            "Fidelity=Poor",
+            "21: fidelity is one of",
+            "Good evening from the U N in York Well It's wet",
+        ),
+        (OF_1996, "Time=5 ", "Time=7 ", "4: a time inside this <segment> is at or after its end", "Bye"),
+        (
+            OF_1995,
+            "bt=12 et=14",
+            "bt=12 et=1x",
+            "9: the end time '1x' is not",
+            "From the U N (good) (eve-) good evening",
+        ),
+        (OF_1995, "(bt=12 et=14)", "(bt=12)", "9: a turn starts like", "From the U N (good) (eve-) good evening"),
+    ],
+    ids=range(4),
+)
+def test_an_odd_story_is_named_and_the_rest_is_read(tmp_path, text, old, new, message, kept):
+    kind = "hub4-1995" if text is OF_1995 else "hub4-1996"
+    lines, summary = converted(kind, tmp_path, {"bad.txt": text.replace(old, new)})
+    assert f"bad.txt:{message}" in summary
+    assert " ".join(line.partition("> ")[2] for line in lines if "_gap" not in line and "IGNORE" not in line) == kept
+    assert kind == "hub4-1996" or lines[-1] == "show.950801 1 excluded_region 9 30 <o,,unknown> IGNORE"
+
+
+def test_the_quirks_of_1995_and_a_story_that_names_no_speaker(tmp_path):
+    text = (
+        "<broadcast id=a>\n<story id=1 bt=5' et='9'>\n<language Spanish> Hola </language> <sung> la </sung>\n</story>"
+    )
+    assert converted("hub4-1995", tmp_path, {"a.txt": text})[0] == ["a 1 a_unknown 5 9 <o,f0,unknown> Hola la"]
+
+
+def test_noises_of_several_words_and_the_other_marks_of_1996(tmp_path):
+    text = OF_1996.replace("Bye.", "{clears throat} the #vote# [door slams] was +close+--very **close**")
+    assert converted("hub4-1996", tmp_path, {"a.txt": text})[0][-1].endswith("> the vote was close very close")
+
+
+def test_a_transcript_goes_with_the_audio_of_its_own_name_whatever_it_says_inside(tmp_path):
+    for name in ("b960521_", "show"):
+        soundfile.write(tmp_path / f"{name}.wav", np.zeros(9 * 8000), 8000)
+    assert converted("hub4-1997", tmp_path, {"b960521.sgml": OF_1997}, audio=tmp_path)[0][0].startswith("b960521_ 1")
 
 
 @pytest.mark.parametrize(

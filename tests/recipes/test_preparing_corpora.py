@@ -29,6 +29,10 @@ in (laughs) [MUSIC]
 3
 00:00:05,000 --> 00:00:06,000
 {\\an8}>> BO: Salt &amp; pepper?
+
+4
+00:00:07,000 --> 00:00:08,000
+♪ la la la ♪
 """
 VTT = """WEBVTT
 Kind: captions
@@ -59,7 +63,7 @@ SUPERVISION = {
     "start": 1,
     "duration": 2,
     "channel": 1,
-    "text": "It's 5, I th- think.",
+    "text": "It 's 5, I th- think.",
 }
 
 
@@ -90,6 +94,15 @@ def test_kaldi_with_two_sides_of_a_call_and_time_that_nobody_transcribed(tmp_pat
     ]
 
 
+def test_kaldi_with_channels_in_a_fifth_field(tmp_path):
+    files = {"wav.scp": "c c.wav\n", "segments": "u c 0 8 0\nv c 3 8 1\n", "text": "u hi\nv ho\n", "c.wav": 2}
+    assert converted("kaldi", tmp_path, files) == [
+        "c A u 0 8 <o,unknown> hi",
+        "c B excluded_region 0 3 <o,unknown> IGNORE",
+        "c B v 3 8 <o,unknown> ho",
+    ]
+
+
 def test_kaldi_without_segments_and_with_its_audio_moved(tmp_path):
     files = {"data/wav.scp": "007 /gone/first.wav\n", "data/text": "007 hi\n", "moved/first.wav": 1}
     assert converted("kaldi", tmp_path, files, "data", audio=tmp_path / "in/moved") == ["007 1 007 0 8 <o,unknown> hi"]
@@ -102,6 +115,8 @@ def test_kaldi_without_segments_and_with_its_audio_moved(tmp_path):
         ("/usr/bin/sox a.mp3 -t wav -r 16000 -c 1 - |", ("a.mp3", None)),
         ("sox a.wav -t wav - remix 2 |", ("a.wav", 1)),
         ("ffmpeg -i a.m4a -f wav -ar 16000 - |", ("a.m4a", None)),
+        ("ffmpeg -threads 1 -i a.flac -ar 16000 -map_channel 0.0.1 -f wav -threads 1 pipe:1 |", ("a.flac", 1)),
+        ("sph2pipe a.sph -f wav -c 2 -p | ffmpeg -threads 1 -i pipe:0 -ar 8000 -f wav pipe:1 |", ("a.sph", 1)),
         ("sox a.wav -t wav - speed 0.9 |", None),
         ("cat a.wav | wav-reverberate - - |", None),
         ("sph2pipe -t 0:5 a.sph |", None),
@@ -120,6 +135,7 @@ def test_only_a_command_that_converts_a_file_is_understood(command, meant):
     "manifests",
     [
         {"c_recordings_dev.jsonl.gz": json.dumps(RECORDING), "c_supervisions_dev.jsonl.gz": json.dumps(SUPERVISION)},
+        {"c_recordings_all.jsonl": json.dumps(RECORDING), "c_segments_all.jsonl": json.dumps(SUPERVISION)},
         {
             "cuts.json": json.dumps(
                 [{"id": "c", "start": 0.5, "recording": RECORDING, "supervisions": [SUPERVISION | {"start": 0.5}]}]

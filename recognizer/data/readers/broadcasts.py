@@ -1,13 +1,45 @@
-"""What the Hub-4 formats share: NIST's treatment of overlaps and of the gaps between turns."""
+"""What the Hub-4 formats share: going on past a fault, and NIST's treatment of overlaps and of gaps."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise
 
-from recognizer.data.readers.annotations import Span, excluded, joined
+from recognizer.data.readers.annotations import Annotation, Span, excluded, joined
+from scoring.files import InputError
 from scoring.formats.stm import Turn
 
 _SLIP = 0.05  # seconds of overlap that are only a transcriber's rounding
 _GAP = 1.0
+UNREAD = "unread"  # the tag that takes the place of a story's contents
+_STORY = re.compile(r"<(story|section)\s[^\n]*?>(?=\s*\n)(.*?)(?=</\1\s*>|<\1\s)", re.IGNORECASE | re.DOTALL)
+_BACKGROUND = re.compile(r"\s*<background\s[^<>]*>\s*", re.IGNORECASE)
+
+
+def past_odd_stories(read: Callable[[str], Annotation], text: str, notes: list[str]) -> Annotation:
+    """Read a transcript. A story with a fault in it is not scored, and is named, unless nothing else is left."""
+    faults: list[InputError] = []
+    while True:
+        try:
+            annotation = read(text)
+            break
+        except InputError as error:
+            faults.append(error)
+            if text == (text := _without_story(text, error.line or 0)):
+                raise
+    if faults and all(turn.ignored or not turn.text for turn in annotation.turns):
+        raise faults[0]
+    notes.extend(f"{fault}. That story is not scored." for fault in faults)
+    return annotation
+
+
+def _without_story(text: str, line: int) -> str:
+    """The text with the story around a line emptied. Lines keep their numbers, and backgrounds still change."""
+    for story in _STORY.finditer(text):
+        first, lines = text.count("\n", 0, story.start()) + 1, story[2].split("\n")
+        if first <= line < first + len(lines):
+            kept = [row if _BACKGROUND.fullmatch(row) and n != line else "" for n, row in enumerate(lines, first)]
+            return text[: story.start(2)] + "\n".join(kept) + f"<{UNREAD}>" + text[story.end(2) :]
+    return text
 
 
 def without_overlaps(turns: Iterable[Turn]) -> list[Turn]:

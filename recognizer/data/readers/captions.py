@@ -1,6 +1,7 @@
 """SubRip and WebVTT. A caption's times are rough, so those that follow closely in one voice are joined into a turn."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from recognizer.data.readers.annotations import Annotation, Request, labels
@@ -10,12 +11,19 @@ from scoring.formats.stm import Turn
 from scoring.names import without_language
 from scoring.text.conventions import from_writing
 
+_SUNG = re.compile(r"[♪♫]+[^♪♫]*[♪♫]+|^\s*[♪♫][^♪♫]*$")
+
 
 def read_captions(request: Request, suffix: str) -> Iterator[Annotation]:
     for file in request.files(suffix):
-        passages = joined(parse_captions(request.text(file), file), overlaps=True)
+        passages = joined(_without_lyrics(parse_captions(request.text(file), file)), overlaps=True)
         turns = [_turn(passage, file, request.language) for passage in passages]
         yield Annotation(file, turns, aliases=(without_language(file.stem),))
+
+
+def _without_lyrics(passages: Iterable[Passage]) -> list[Passage]:
+    spoken = (passage._replace(text=_SUNG.sub(" ", passage.text)) for passage in passages)
+    return [passage for passage in spoken if passage.text.strip()]
 
 
 def _turn(passage: Passage, file: Path, language: str) -> Turn:

@@ -6,10 +6,11 @@ A turn is cut where a background starts or stops, and around what is overlapped 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from recognizer.data.readers.annotations import Annotation, Request, Span, excluded, labels
-from recognizer.data.readers.broadcasts import gaps, without_overlaps
+from recognizer.data.readers.broadcasts import gaps, past_odd_stories, without_overlaps
 from recognizer.data.readers.sgml import Tag, tags
 from scoring.formats.stm import Turn
 from scoring.labels import condition_of_factors
@@ -26,12 +27,16 @@ _SILENT |= {"bn_episode_trans", "conversation_trans", "episode", "utf", "section
 def read_episodes(request: Request, speakers: Speakers | None = None) -> Iterator[Annotation]:
     """`speakers` is for the format whose turns do not give their speakers' sex and dialect."""
     unknown_tags: set[str] = set()
-    for file in request.files_that_start(r"<(episode|utf)\s"):
+
+    def read(file: Path, text: str) -> Annotation:
         episode = _Episode(file.stem, speakers)
-        for tag in tags(request.text(file), file):
+        for tag in tags(text, file):
             episode.take(tag)
-        unknown_tags |= episode.unknown_tags
-        yield episode.transcript(file)
+        unknown_tags.update(episode.unknown_tags)
+        return episode.transcript(file)
+
+    for file in request.files_that_start(r"<(episode|utf)\s"):
+        yield past_odd_stories(partial(read, file), request.text(file), request.notes)
     if unknown_tags:
         request.notes.append(f"These tags are not known, and were passed over: {', '.join(sorted(unknown_tags))}.")
 
@@ -85,7 +90,7 @@ class _Episode:
             raise unclosed.error(f"this <{unclosed.name}> is never closed; is the file cut short?")
         turns = without_overlaps(self.turns)
         turns += list(gaps(turns, self.sections, "fx" if self.has_conditions else ""))
-        return Annotation(file, turns, aliases=(file.stem, file.stem.rstrip("_")), covered=self.sections or None)
+        return Annotation(file, turns, covered=self.sections or None)
 
     def _open(self, tag: Tag) -> None:
         self.turn, self.start, self.text = tag, tag.span()[0], ""
@@ -158,6 +163,6 @@ def _expanded(text: str, form: str) -> str:
     blank, word, rest = re.split(r"(\S+)", text, maxsplit=1)
     done = ""
     for short, long in re.findall(r"\[([^\[\]]+?)=>([^\[\]]*)\]", form):
-        if found := re.search(re.escape(short), word, re.IGNORECASE):
-            done, word = f"{done}{word[: found.start()]}{long} ", word[found.end() :]
+        if match := re.search(re.escape(short), word, re.IGNORECASE):
+            done, word = f"{done}{word[: match.start()]}{long} ", word[match.end() :]
     return blank + done + word + rest

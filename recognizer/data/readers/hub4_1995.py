@@ -15,10 +15,11 @@ speaker_a_sex: female
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from recognizer.data.readers.annotations import END, Annotation, Request, labels
-from recognizer.data.readers.broadcasts import gaps, without_overlaps
+from recognizer.data.readers.annotations import END, Annotation, Request, excluded, labels
+from recognizer.data.readers.broadcasts import UNREAD, gaps, past_odd_stories, without_overlaps
 from recognizer.data.readers.sgml import Tag, tags
 from scoring.files import InputError
 from scoring.formats.fields import interval, seconds
@@ -41,11 +42,18 @@ def read(request: Request) -> Iterator[Annotation]:
             for letter, key, value in re.findall(r"^\s*speaker_([a-z\d]+)_(\w+):(.*)", text, re.MULTILINE):
                 shows.setdefault(show, {}).setdefault(letter, {})[key] = value.strip()
     for file in request.files_that_start("<broadcast"):
-        broadcast = _Broadcast(file.stem, shows, request.notes)
-        for tag in tags(re.sub(r"\{\{[^{}]*\}\}", _blanked, _INFO.split(request.text(file))[0]), file):
-            broadcast.take(tag)
-        yield broadcast.transcript(file)
+        text = re.sub(r"\{\{[^{}]*\}\}", _blanked, _INFO.split(request.text(file))[0])
+        yield past_odd_stories(partial(_read_broadcast, file, shows, request.notes), text, request.notes)
     request.notes.append("The 1995 format marks no speaking mode, so F0 holds spontaneous speech too.")
+
+
+def _read_broadcast(file: Path, shows: dict[str, Speakers], notes: list[str], text: str) -> Annotation:
+    broadcast = _Broadcast(file.stem, shows)
+    for tag in tags(text, file):
+        broadcast.take(tag)
+    annotation = broadcast.transcript(file)
+    notes.extend(broadcast.notes)
+    return annotation
 
 
 def _blanked(comment: re.Match[str]) -> str:
@@ -58,7 +66,7 @@ class _Broadcast:
 
     recording: str
     shows: dict[str, Speakers]
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     turn: Turn | None = None  # being read; its end is END if it has no times
     now: float = 0.0  # the latest time that is known
@@ -77,6 +85,8 @@ class _Broadcast:
             if self.turn and (self.turn.end == END or self.turn.end <= time):
                 self._close(time)
             self.now = max(self.now, time) if time < END else self.now
+        elif tag.name == UNREAD and self.now < self.story_end < END:
+            self.turns.append(excluded(self.recording, "1", self.now, self.story_end))
         elif self.begun:
             for number, line in enumerate(tag.text.split("\n"), tag.line):
                 self._take_line(line, tag.file, number)
@@ -87,7 +97,7 @@ class _Broadcast:
         self._close(self.story_end)
         turns = without_overlaps(self.turns)
         covered = [(0.0, max((turn.end for turn in turns), default=0.0))]
-        return Annotation(file, [*turns, *gaps(turns, covered, "fx")], aliases=(file.stem,), covered=covered)
+        return Annotation(file, [*turns, *gaps(turns, covered, "fx")], covered=covered)
 
     def _take_line(self, line: str, file: Path, number: int) -> None:
         if (head := _SPEAKER.match(line)) and head[2]:
@@ -102,10 +112,10 @@ class _Broadcast:
         elif re.search(r"\b[be]t\s*=", line):
             raise InputError("a turn starts like `A(bt=5.26 et=7.97):`", file, number)
         first, *events = _EVENT.split(line[head.end() if head else 0 :])
-        self._add_words(first, file, number)
+        self._add_words(first, number)
         for mark, time, text in zip(events[::3], events[1::3], events[2::3], strict=True):
             self._take_event(mark.lower(), None if time is None else seconds(time, "time", file, number), file, number)
-            self._add_words(text, file, number)
+            self._add_words(text, number)
 
     def _take_event(self, mark: str, time: float | None, file: Path, number: int) -> None:
         name = mark.strip("/")
@@ -118,16 +128,16 @@ class _Broadcast:
             mark = f"/{name}"
         self.sounding = self.sounding | {name} if mark.endswith("/") else self.sounding - {name}
 
-    def _add_words(self, text: str, file: Path, number: int) -> None:
+    def _add_words(self, text: str, number: int) -> None:
         text = re.sub(r"\[(time=[^\]]*|audio_change|pause)\]|\\\d", "", text)
         text = re.sub(r"(?<=\w)\(\w+\)-", "-", re.sub(r"-\(\w+\)(?=\w)", "-", text))  # `hist(ory)-` was cut short
         text = re.sub(r"\{([^{}/]+)/[^{}]*\}", r"\1", text)
         has_words = bool(re.search(r"\w", re.sub(r"\[[^\]]*\]", "", text)))
+        if has_words and not self.turn:  # nobody is named
+            self.turn = Turn(self.recording, "1", "unknown", self.now, END, line=number)
         if self.turn:
             self.turn = replace(self.turn, text=f"{self.turn.text} {text}")
             self.heard |= self.sounding if has_words else set()
-        elif has_words:
-            raise InputError(f"these words are in no turn: {text.strip()[:40]}", file, number)
 
     def _close(self, time: float) -> None:
         """`time` is the end of a turn that has none."""

@@ -17,8 +17,10 @@ from recognizer.data.readers.annotations import Annotation, Request, by_recordin
 from recognizer.data.readers.pipes import behind_command, located
 from scoring.files import InputError, read_stream
 from scoring.formats.stm import Turn
-from scoring.text.conventions import from_writing
+from scoring.text.conventions import from_writing, with_endings_joined
 from scoring.validation import first_problem
+
+_LISTS = ("supervisions", "segments")  # the second is what Lhotse's recipe for Broadcast News calls them
 
 
 class _Entry(BaseModel):
@@ -56,10 +58,11 @@ class _Cut(_Entry):
 
 def read(request: Request) -> Iterator[Annotation]:
     files = request.files(".jsonl", ".jsonl.gz", ".json", ".json.gz")
-    lists = [file for file in files if "supervisions" in file.name] or [file for file in files if "cuts" in file.name]
+    lists = next(filter(None, ([file for file in files if name in file.name] for name in (*_LISTS, "cuts"))), [])
     if len(lists) != 1:
         named = ", ".join(file.name for file in lists[:6]) or "none"
-        raise InputError(f"give one manifest with `supervisions` or `cuts` in its name; found: {named}", request.source)
+        cause = f"give one manifest with `supervisions`, `segments` or `cuts` in its name; found: {named}"
+        raise InputError(cause, request.source)
     turns, audio, untranscribed = {}, {}, 0
     for line, supervision, recording, offset in _supervisions(request, file := request.claim(lists[0])):
         start, end = round(offset + supervision.start, 4), round(offset + supervision.start + supervision.duration, 4)
@@ -68,23 +71,24 @@ def read(request: Request) -> Iterator[Annotation]:
         name, channel, path = _channel(recording, supervision.channel, file, line)
         audio[name], untranscribed = path, untranscribed + (supervision.text is None)
         if supervision.text is not None:  # a supervision that spans two cuts is listed in both
-            described, text = labels(sex=supervision.gender), from_writing(supervision.text, request.language)
+            text = from_writing(with_endings_joined(supervision.text), request.language)
+            described = labels(sex=supervision.gender)
             turn = Turn(name, channel, supervision.speaker or name, start, end, described, text, line)
             turns[name, supervision.id, round(start, 2)] = turn
     if untranscribed:
         request.notes.append(f"{untranscribed} supervisions have no text: left out.")
     for whole in by_recording(turns.values()):
         for channel in sorted({turn.channel for turn in whole}):
-            own, path = [turn for turn in whole if turn.channel == channel], audio[whole[0].recording]
-            yield Annotation(file, own, located(path, file), (Path(path).stem,), spans_of(own))
+            channel_turns, path = [turn for turn in whole if turn.channel == channel], audio[whole[0].recording]
+            yield Annotation(file, channel_turns, located(path, file), (Path(path).stem,), spans_of(channel_turns))
 
 
 def _supervisions(request: Request, file: Path) -> Iterator[tuple[int | None, _Supervision, _Recording, float]]:
-    if "supervisions" not in file.name:
+    if not (listed := next((name for name in _LISTS if name in file.name), None)):
         for line, cut in _entries(file, _Cut):
             yield from ((line, supervision, cut.recording, cut.start) for supervision in cut.supervisions)
         return
-    beside = request.claim(file.with_name(file.name.replace("supervisions", "recordings")))
+    beside = request.claim(file.with_name(file.name.replace(listed, "recordings")))
     if not beside.is_file():
         raise InputError(f"its recordings should be listed in {beside.name}, beside it", file)
     recordings = {recording.id: recording for _, recording in _entries(beside, _Recording)}

@@ -13,7 +13,8 @@ from scoring.formats.fields import interval, seconds
 _VALUE = r"""(?>"[^"\n]*"|'[^'\n]*'(?=[\s>/,])|[^\s<>"]+?(?=,?\s|/?>))"""
 _ATTRIBUTE = rf"([\w.-]+)\s*=\s*({_VALUE})"
 _PIECE = re.compile(
-    rf"<!--.*?-->|<[!?][^<>]*>|<comment>[^<]*</comment>|<(?P<name>/?[a-z][\w.-]*)(?P<rest>(?:[\s,]+{_ATTRIBUTE})*)\s*/?>"
+    rf"<!--.*?-->|<[!?][^<>]*>|<comment>[^<]*</comment>|<language\s[^<>=]*>"
+    rf"|<(?P<name>/?[a-z][\w.-]*)(?P<rest>(?:[\s,]+{_ATTRIBUTE})*)\s*/?>"
     r"|(?P<text>[^<]+)|(?P<stray><[^\n]{0,60})",
     re.IGNORECASE | re.DOTALL,
 )
@@ -51,6 +52,11 @@ class Tag(NamedTuple):
         return interval(start, end, self.file, self.line)
 
 
+def _unquoted(value: str) -> str:
+    """Some times have a quotation mark on one side only."""
+    return value[1:-1] if value[0] == value[-1] and value[0] in "\"'" else value.strip("'")
+
+
 def tags(text: str, file: Path) -> Iterator[Tag]:
     line = 1
     for piece in _PIECE.finditer(text):
@@ -58,7 +64,7 @@ def tags(text: str, file: Path) -> Iterator[Tag]:
             raise InputError(f"this tag is not `<name key=value ...>`: {piece['stray']}", file, line)
         if piece["name"]:
             pairs = re.findall(_ATTRIBUTE, piece["rest"] + ">")
-            attributes = {key.lower(): value[1:-1] if value[0] in "\"'" else value for key, value in pairs}
+            attributes = {key.lower(): _unquoted(value) for key, value in pairs}
             yield Tag(piece["name"].lower(), attributes, "", file, line)
         elif piece["text"]:
             yield Tag("", {}, html.unescape(piece["text"]), file, line)

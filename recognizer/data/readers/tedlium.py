@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from recognizer.data.readers.annotations import Annotation, Request, by_recording, labels, spans_of
 from scoring.formats.stm import Turn, parse_stm
-from scoring.text.conventions import with_noises
+from scoring.text.conventions import with_endings_joined, with_noises
 
 
 def read(request: Request) -> Iterator[Annotation]:
@@ -20,8 +20,7 @@ def read(request: Request) -> Iterator[Annotation]:
 
 def _cleaned(turn: Turn) -> Turn:
     text = re.sub(r"\(\d+\)|<sil>|(?<!\S)\(\S+-[\d.]+-[\d.]+\S*\)$", "", turn.text)
-    text = re.sub(r"(?<=\w) +(?='(?:s|t|d|m|re|ve|ll|clock)\b)", "", text)
     marks = re.split("[,_]", ",".join(turn.labels).lower())
     described = labels(next((mark for mark in marks if re.fullmatch("f[0-5x]", mark)), ""), marks[-1])
     speaker = f"{turn.recording}_{turn.speaker}" if re.fullmatch(r"S\d+", turn.speaker) else turn.speaker
-    return replace(turn, channel="1", speaker=speaker, labels=described, text=with_noises(text))
+    return replace(turn, channel="1", speaker=speaker, labels=described, text=with_noises(with_endings_joined(text)))
