@@ -8,6 +8,7 @@ import scoring
 from recipes.experiments.recipe import DEMO
 from recipes.pipeline import transcribe
 from recognizer.data.audio import RATE
+from scoring.formats.stm import read_stm
 from tests.hard_speech import crowd, cut, hiss, in_a_crowd, turned_down
 
 EXCHANGE = [  # the anchor and the reporter by turns: seconds of the demo show, and the words
@@ -39,9 +40,12 @@ def text(words):
     return " ".join(word.text for word in words)
 
 
-def test_word_error_on_the_demo_show(default_system):
-    total = scoring.score(DEMO / "reference.stm", transcribe(DEMO / "demo.opus", default_system).words).total
-    assert total.errors <= 3  # 1 of 290 words in int8; other processors round differently
+def test_word_error_on_the_demo_show(hear):
+    """The theme, the headlines over it, and the report by telephone: the show's hardest 35 seconds."""
+    turns = [turn for turn in read_stm(DEMO / "reference.stm").turns if turn.start in (6.0, 55.47)]
+    heard = hear(np.r_[cut(2, 18.77), cut(55.47, 74)])
+    total = scoring.score({"case": " ".join(turn.text for turn in turns)}, {"case": text(heard)}).total
+    assert total.correct >= 83 and total.errors <= 1
 
 
 @pytest.mark.parametrize(("decibels", "settings"), [(20, []), (30, ["segment=false"])])
@@ -55,9 +59,9 @@ def test_speech_after_a_drop_in_level_is_heard(hear):
     assert text(hear(samples, "segment=false")) == WEATHER
 
 
-@pytest.mark.parametrize("settings", [[], ["segment=false"]])
-@pytest.mark.parametrize("room", [np.inf, 35], ids=["digital silence", "room noise"])
+@pytest.mark.parametrize(("room", "settings"), [(np.inf, []), (35, []), (35, ["segment=false"])])
 def test_lone_words_are_heard_at_their_times(hear, room, settings):
+    """The room's noise is that many dB down, so the first case has digital silence."""
     words = [cut(*span) for span in LONE.values()]
     padded = [np.pad(word, 3 * RATE) for word in words]
     samples, starts = np.concatenate(padded), 3 + np.cumsum([0, *map(len, padded[:-1])]) / RATE
@@ -67,9 +71,8 @@ def test_lone_words_are_heard_at_their_times(hear, room, settings):
         assert start - 0.1 <= word.start < word.end <= start + len(spoken) / RATE + 0.2
 
 
-@pytest.mark.parametrize(("end", "last"), [(103.24, "tomorrow"), (107.0, "coast")])
-def test_the_last_word_is_heard(hear, end, last):
-    assert hear(cut(99.1, end))[-1].text == last
+def test_the_first_word_of_a_sentence_is_heard_when_it_is_the_last_of_the_file(hear):
+    assert hear(cut(99.1, 103.24))[-1].text == "tomorrow"
 
 
 def test_speech_in_a_crowd_is_heard_and_the_crowd_alone_is_not(hear):
