@@ -17,6 +17,7 @@ from recipes.recordings.speech import speech_of
 from recipes.registry import System
 from recognizer.data.audio import RATE
 from recognizer.data.corpus import REFERENCE, Corpus
+from recognizer.front_end.power import streamed_power
 from scoring.calibration import snr
 from scoring.calibration.factors import Tally
 from scoring.files import StrPath
@@ -29,7 +30,7 @@ class MeasuringNoise(NamedTuple):
     speakers: list[snr.Marked]
 
     def run(self) -> list[snr.Ratios | None]:
-        return snr.measure(self.source.blocks(), RATE, self.speakers)
+        return snr.measure(streamed_power(self.source.blocks(), RATE // snr.FRAME_RATE), self.speakers)
 
 
 def training_minutes(corpora: Iterable[StrPath]) -> dict[str, float]:

@@ -1,5 +1,7 @@
 """The power of each frame of a signal, and the quietest moment at which to cut it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
@@ -19,6 +21,16 @@ def frame_power(samples: np.ndarray, size: int = HOP, centred: bool = False) -> 
     frames = frames_of(samples, size)
     batches = np.split(frames, range(_BATCH, len(frames), _BATCH))
     return np.concatenate([batch.var(1) if centred else np.square(batch).mean(1) for batch in batches])
+
+
+def streamed_power(blocks: Iterable[np.ndarray], size: int) -> np.ndarray:
+    """The centred power of each frame of a signal that comes in blocks of any length."""
+    powers, rest = [np.zeros(0)], np.zeros(0)
+    for block in blocks:
+        samples = np.concatenate([rest, block])
+        powers.append(frame_power(samples, size, centred=True))
+        rest = samples[len(powers[-1]) * size :]
+    return np.concatenate(powers)
 
 
 def quietest(

@@ -6,13 +6,13 @@ inside the speaker's own turns. An aligner leaves bits of speech at their edges,
 frames there are left out. Frames in words hold noise too, which is subtracted.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 Span = tuple[float, float]  # seconds
-_FRAME_RATE = 50
+FRAME_RATE = 50
 _GUARD = 0.05  # seconds at each end of a pause, where a word may still be dying away
 _LONGEST_PAUSE = 15.0  # a longer one may hold speech that nobody transcribed
 _QUIETEST = 10**0.2 / 32768**2  # NIST's 2 dB over one step of 16 bits: below it, a codec has rounded the noise away
@@ -47,12 +47,11 @@ def pauses_in(turn: Span, tokens: Sequence[str], aligned: Sequence[tuple[str, fl
         yield start, turn[1]
 
 
-def measure(blocks: Iterable[np.ndarray], rate: int, speakers: Sequence[Marked]) -> list[Ratios | None]:
-    """The ratios of each speaker in one channel's samples, which come at `rate` Hz.
+def measure(powers: np.ndarray, speakers: Sequence[Marked]) -> list[Ratios | None]:
+    """The ratios of each speaker in one channel, given the power of its frames, `FRAME_RATE` to a second.
 
     None for a speaker with no pause to measure, or no more power in words than in pauses.
     """
-    powers = _frame_powers(blocks, rate)
     is_free = powers >= _QUIETEST
     is_free[_frames_in([word for speaker in speakers for word in speaker.words], len(powers))] = False
 
@@ -72,16 +71,6 @@ def measure(blocks: Iterable[np.ndarray], rate: int, speakers: Sequence[Marked])
     return list(map(ratios, speakers))
 
 
-def _frame_powers(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
-    """Each frame's variance, so that a constant offset is not taken for noise."""
-    size, powers, rest = rate // _FRAME_RATE, [np.zeros(0)], np.zeros(0, np.float32)
-    for block in blocks:
-        samples = np.concatenate([rest, block])
-        whole, rest = np.split(samples, [len(samples) // size * size])
-        powers.append(whole.reshape(-1, size).var(axis=1, dtype=np.float64))
-    return np.concatenate(powers)
-
-
 def _frames_in(spans: Sequence[Span], frames: int) -> np.ndarray:
-    parts = (np.arange(round(start * _FRAME_RATE), min(round(end * _FRAME_RATE), frames)) for start, end in spans)
+    parts = (np.arange(round(start * FRAME_RATE), min(round(end * FRAME_RATE), frames)) for start, end in spans)
     return np.concatenate([np.zeros(0, int), *parts])

@@ -18,6 +18,7 @@ from recipes.preparation.preparing import prepare
 from recipes.systems import load_system
 from recognizer.data.audio import RATE, read_audio
 from recognizer.data.corpus import read_corpus
+from recognizer.front_end.power import streamed_power
 from scoring.calibration import snr
 from scoring.calibration.relations import sides_of_calls
 from scoring.files import InputError
@@ -170,7 +171,7 @@ def test_speech_that_strays_into_a_pause_and_digital_silence_are_not_taken_for_n
     levels = np.repeat([0.1, 0.001, 0], [56, 44, 100]).repeat(RATE // 50)
     blocks = np.split(levels * np.resize([1, -1], len(levels)), [1000])
     marked = [snr.Marked([(0, 1)], [[(1, 4)]]), snr.Marked([(0, 1)], [[]])]
-    assert snr.measure(blocks, RATE, marked) == [pytest.approx((40, 40), abs=0.01), None]
+    assert snr.measure(streamed_power(blocks, RATE // 50), marked) == [pytest.approx((40, 40), abs=0.01), None]
 
 
 def test_a_hesitation_is_not_taken_for_noise():
