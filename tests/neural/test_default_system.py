@@ -45,7 +45,7 @@ def test_word_error_on_the_demo_show(hear):
     turns = [turn for turn in read_stm(DEMO / "reference.stm").turns if turn.start in (6.0, 55.47)]
     heard = hear(np.r_[cut(2, 18.77), cut(55.47, 74)])
     total = scoring.score({"case": " ".join(turn.text for turn in turns)}, {"case": text(heard)}).total
-    assert total.correct >= 83 and total.errors <= 1
+    assert total.correct >= 81 and total.errors <= 1  # all 82 are right here; other processors round differently
 
 
 @pytest.mark.parametrize(("decibels", "settings"), [(20, []), (30, ["segment=false"])])
