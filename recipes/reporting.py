@@ -86,12 +86,12 @@ def write_report(
         levels = {channel: decibels(envelope[:, 0]) for channel, envelope in known.items()}
         return Material(_playable(sources, _copies(path), subfolder), levels, {"True classes": classes} | strips)
 
-    found: Material | list[Material]
+    materials: Material | list[Material]
     if isinstance(audio, Sequence) and not isinstance(audio, str):
-        found = [material(*pair, f"{n}/") for n, pair in enumerate(zip(results, audio, strict=True), 1)]
+        materials = [material(*pair, f"{n}/") for n, pair in enumerate(zip(results, audio, strict=True), 1)]
     else:
-        found = material(results[0], audio, "")
-    scoring.html.write_report(path, results, found, title=title, extra=extra, diagnosis=diagnosis, plots=plots)
+        materials = material(results[0], audio, "")
+    scoring.html.write_report(path, results, materials, title=title, extra=extra, diagnosis=diagnosis, plots=plots)
 
 
 def audio_beside(reference: StrPath, result: Result) -> dict[Channel, Source]:
@@ -114,9 +114,9 @@ def find_sources(result: Result, audio: Audio) -> dict[Channel, Source]:
     if isinstance(audio, Mapping):
         find = channel_finder({(turn.recording, turn.channel) for turn in result.turns})
         return {channel: source for key, source in audio.items() if (channel := find(key))}
-    if not (found := _sources(result, audio_files(audio))):
+    if not (sources := _sources(result, audio_files(audio))):
         raise InputError("not a folder with the audio of any of the reference's recordings", audio)
-    return found
+    return sources
 
 
 def _sources(result: Result, files: Iterable[Path]) -> dict[Channel, Source]:
@@ -146,13 +146,13 @@ def listen(sources: Mapping[Channel, Source], workers: Workers | None = None) ->
             return error
 
     if workers:
-        found = list(workers.map("envelopes", envelope_of, [(s,) for s in sources.values()], keep_going=True))
+        outcomes = list(workers.map("envelopes", envelope_of, [(s,) for s in sources.values()], keep_going=True))
     else:
         with ThreadPoolExecutor(cpu_count()) as pool:
-            found = list(pool.map(attempt, sources.values()))
-    for error in dict.fromkeys(str(value) for value in found if isinstance(value, Exception)):
+            outcomes = list(pool.map(attempt, sources.values()))
+    for error in dict.fromkeys(str(value) for value in outcomes if isinstance(value, Exception)):
         _go_without(error)
-    return {channel: value for channel, value in zip(sources, found, strict=True) if isinstance(value, np.ndarray)}
+    return {channel: value for channel, value in zip(sources, outcomes, strict=True) if isinstance(value, np.ndarray)}
 
 
 def _playable(sources: Mapping[Channel, Source], copies: Path, subfolder: str) -> dict[Channel, Path]:

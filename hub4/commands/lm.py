@@ -187,9 +187,7 @@ def perplexity(
     language: Language = "en",
 ) -> None:
     """Report perplexity and unknown words; for an STM, by focus condition too."""
-    is_model = lm.model_path(model).exists() and not Path(model).is_dir() and Path(model).suffix != ".toml"
-    is_mistyped = not Path(model).exists() and Path(model).suffix
-    loaded, rows = lm.load(model) if is_model or is_mistyped else measuring_model(load_system(model).models), []
+    loaded, rows = _model_or_systems(model), []
     for source in _sources(texts, None, as_is, language):
         rows.append((str(source.path), lm.perplexity(loaded, source)))
         if source.is_stm:
@@ -199,6 +197,17 @@ def perplexity(
     for name, result in rows:
         counts = f"{result.sentences:10} {result.words:11} {result.unknown:9} {100 * result.unknown_rate:6.2f}"
         print_text(f"{name:{width}} {counts} {result.value:11.{'2f' if result.value < 1e8 else '3g'}}\n")
+
+
+def _model_or_systems(name: str) -> lm.NgramModel:
+    """A system is a folder, a TOML file, or a bare name that is no file's."""
+    path = lm.model_path(name)
+    if not (path.is_dir() or path.suffix == ".toml" or not (path.exists() or path.suffix)):
+        return lm.load(name)
+    system = load_system(name)
+    if {"models", "models.rescoring"}.isdisjoint(system.recogniser_in_use.reads):
+        raise InputError(f"the recogniser {system.recogniser} rescores with no n-gram model", name)
+    return measuring_model(system.models)
 
 
 def _numbers(text: str | None, option: str) -> list[float]:

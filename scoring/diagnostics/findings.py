@@ -14,7 +14,7 @@ from scoring.report import percent
 _MOST_GROUPS, _FEWEST_WORDS, _FEWEST_TIMES = 5, 10, 3
 _LEAST_Z, _LEAST_RATIO = 3.3, 1.3  # for a group to stand out: by more than the chance of some twenty tries, and by much
 MEANINGS = {
-    UNKNOWN: "a word that the language model of `--system` lacks; the diagnosed recogniser may know it",
+    UNKNOWN: "a word that the language model of --system lacks; the diagnosed recogniser may know it",
     "hesitation": "uh, um and the like, or a word that was broken off",
     FREQUENCY: "how often the word comes in a million words, by the language model",
     "phones": "the number of phones (speech sounds) in the word",

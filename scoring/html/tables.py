@@ -109,4 +109,4 @@ def commonest_errors(result: Result) -> list[Grid]:
         return [name, Cell(str(times))]
 
     kinds = result.commonest_errors(_COMMONEST)
-    return [Grid([kind, "Times"], [row(*pair, times) for pair, times in found]) for kind, found in kinds.items()]
+    return [Grid([kind, "Times"], [row(*pair, times) for pair, times in ranked]) for kind, ranked in kinds.items()]

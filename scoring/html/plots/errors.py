@@ -15,7 +15,7 @@ from scoring.diagnostics.factors import Band
 from scoring.html.plots.style import COLUMN, EDIT_COLOURS, FAINT, INK, MUTED, SMALLEST, WIDTH, short
 from scoring.html.plots.summaries import panels
 
-_SHADES = LinearSegmentedColormap.from_list("errors", ["#fff8ec", "#f3c57c", "#d9663f", "#7d1d2c"])
+_SHADES = LinearSegmentedColormap.from_list("errors", ["#fff8ec", "#f3c57c", "#d9663f", "#7d1d2c"], N=32)
 _CELL_IN_COLUMN = 0.17  # inches, which hold two digits
 _AXIS_NAMES = {"mrate": "mrate (syllables a second, from audio)"}
 
@@ -87,8 +87,9 @@ def confusion_matrix(
 def factor_rates(factors: Mapping[str, Sequence[Band]], *, width: float = WIDTH) -> Figure:
     """For each property, the share of the reference's words that were substituted or deleted, band by band."""
     figure, grid = panels(len(factors), 3, 1.8 if width > COLUMN else 1.05, width, titled=False)
-    highest = max(100 * (band.counts.rate or 0) for bands in factors.values() for band in bands)
-    for axes, (title, bands) in zip(grid, factors.items(), strict=True):
+    peaks = [max(100 * (band.counts.rate or 0) for band in bands) for bands in factors.values()]
+    usual = sorted(peaks)[-2:][0]  # a scale for all the panels but the highest, which would flatten the rest
+    for axes, (title, bands), peak in zip(grid, factors.items(), peaks, strict=True):
         places, bottoms = range(len(bands)), np.zeros(len(bands))
         for kind in ("substituted", "deleted"):
             rates = [100 * getattr(band.counts, kind) / band.counts.words for band in bands]
@@ -97,7 +98,7 @@ def factor_rates(factors: Mapping[str, Sequence[Band]], *, width: float = WIDTH)
         for place, rate in zip(places, bottoms, strict=True):
             axes.annotate(f"{rate:.0f}", (place, rate), (0, 2), textcoords="offset points", ha="center", size=8)
         axes.set_xticks(places, [band.name for band in bands], size=SMALLEST, color=MUTED)
-        axes.set(xlabel=_AXIS_NAMES.get(title, title), ylabel="Missed (%)", ylim=(0, 1.4 * max(highest, 1)))
+        axes.set(xlabel=_AXIS_NAMES.get(title, title), ylabel="Missed (%)", ylim=(0, 1.4 * max(peak, usual, 1)))
         axes.tick_params(axis="x", length=0)
         axes.locator_params(axis="y", nbins=4)
     grid[0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)

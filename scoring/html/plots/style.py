@@ -27,6 +27,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # or matplotlib measures every tick label to place it
     "font.sans-serif": ["DejaVu Sans"],
     "font.size": 8.5,
     "grid.color": "#e9ecf0",

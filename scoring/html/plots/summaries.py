@@ -85,8 +85,8 @@ def energy_histograms(system: Scored) -> dict[str, ndarray]:
             counts[condition] += histogram(levels[turn.recording, turn.channel][frames_of(*span)])
     called = headings(result)
     named = {"Whole recordings": np.sum([histogram(frames) for frames in levels.values()], axis=0)}
-    named |= {f"{name} {called[name]}".strip(): found for name, found in counts.items()}
-    return {name: found for name, found in named.items() if found.any()}
+    named |= {f"{name} {called[name]}".strip(): frames for name, frames in counts.items()}
+    return {name: frames for name, frames in named.items() if frames.any()}
 
 
 def energy(histograms: Mapping[str, ndarray], *, width: float = WIDTH) -> Figure:
@@ -114,17 +114,17 @@ def reliability(result: Result, *, width: float = WIDTH) -> Figure | None:
     if not len(sure) or sure.min() < 0 or sure.max() > 1:
         return None
     bins = np.minimum((sure * _BINS).astype(int), _BINS - 1)
-    words, stated, found = (np.bincount(bins, weights, _BINS) for weights in (None, sure, right))
+    words, stated, correct = (np.bincount(bins, weights, _BINS) for weights in (None, sure, right))
     used, centres = words > 0, (np.arange(_BINS) + 0.5) / _BINS
     figure, (curve, spread) = panels(2, 2, 3.4 if width > COLUMN else 2.0, width)
     curve.plot([0, 1], [0, 100], "--", color=MUTED, linewidth=0.8)
-    points = stated[used] / words[used], 100 * found[used] / words[used]
+    points = stated[used] / words[used], 100 * correct[used] / words[used]
     curve.plot(*points, "o-", color=BLUE, markersize=5, clip_on=False)
-    title = f"Off the diagonal by {100 * np.abs(stated - found).sum() / len(sure):.1f} on average"
+    title = f"Off the diagonal by {100 * np.abs(stated - correct).sum() / len(sure):.1f} on average"
     curve.set(xlim=(0, 1), ylim=(0, 100), xlabel="Confidence", ylabel="Words right (%)", title=title)
     curve.grid()
-    spread.bar(centres, found, 0.09, color=BLUE, label="right")
-    spread.bar(centres, words - found, 0.09, found, color=EDIT_COLOURS["deleted"], label="wrong")
+    spread.bar(centres, correct, 0.09, color=BLUE, label="right")
+    spread.bar(centres, words - correct, 0.09, correct, color=EDIT_COLOURS["deleted"], label="wrong")
     spread.set(xlim=(0, 1), ylim=(0, 1.15 * words.max()))
     spread.set(xlabel="Confidence", ylabel="Words", title="Words at each confidence")
     spread.legend(loc="upper center", ncols=2)

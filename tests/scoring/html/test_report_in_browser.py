@@ -107,7 +107,7 @@ def test_transcripts_stay_text(visit, tmp_path):
 
 
 def test_ten_hours_open_with_only_the_first_turns_drawn(visit, tmp_path):
-    result = invent(recordings=10, seconds=3600).score()
+    result = invent(recordings=2, seconds=18000).score()
     write_report(tmp_path / "long.html", result)
     page = visit(tmp_path / "long.html")
     assert re.match(f"{len(result.turns):,} of .* {result.total.words:,} words", page.inner_text("#count"))

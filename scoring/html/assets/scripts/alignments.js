@@ -43,8 +43,15 @@ function chooseSystems() {
   fill(filters.speaker, speakers.map((speaker) => [speaker, speaker]));
   fill(filters.differ, Object.entries(differences ?? {}));
   byId("alignments").classList.toggle("comparing", Boolean(rival));
-  byId("key").textContent = `What was said is above, ${rival ? `then ${name}, then ${rival.name}` : "what was heard below"}:`;
+  const below = rival ? `then ${name}, then ${rival.name}` : "what was heard below";
+  byId("key").textContent = `What was said is above, ${below}:`;
   byId("find").hidden = !turns.some((turn) => turn.span);
+}
+
+// The errors of each of the shown systems in some turns.
+function scoresOf(turns) {
+  const scores = systems.map(({ unit }, n) => summary(turns.map((versions) => versions[n]), unit));
+  return scores.length > 1 ? scores.map((score, n) => `${systems[n].name} ${score}`).join("; ") : scores[0];
 }
 
 // Filtering
@@ -80,7 +87,7 @@ function matchCounter() {
 
 function filter() {
   const [condition, speaker, error, differ] = ["condition", "speaker", "error", "differ"].map((name) => filters[name].value);
-  const [{ turns, unit }, rival] = systems;
+  const [{ turns }, rival] = systems;
   const hasKind = (turn) => [...error].some((kind) => turn.edits.includes(kind));
   let matches = 0;
   matchesIn = matchCounter();
@@ -95,10 +102,11 @@ function filter() {
       return !matchesIn || matches > before;
     });
   const size = ORDERS[filters.order.value];
-  if (size) matching.sort((one, other) => size(other) - size(one));
+  if (size) matching.sort((first, second) => size(second) - size(first));
   const share = `${matching.length.toLocaleString("en")} of ${counted(turns.length, "turn")}`;
-  const rates = systems.map(({ name }, n) => (rival ? `${name} ` : "") + summary(matching.map((versions) => versions[n]), unit));
-  byId("count").textContent = `${matchesIn ? `${counted(matches, "match", "matches")} in ` : ""}${share}: ${rates.join("; ")}`;
+  const hint = matchesIn && !matches && "words are as they were scored, and mapping rules may respell or remove some";
+  const count = matchesIn ? `${counted(matches, "match", "matches")} in ${share}` : share;
+  byId("count").textContent = `${count}: ${hint || scoresOf(matching)}`;
 }
 
 // Drawing
@@ -132,11 +140,13 @@ function drawTurn(versions) {
   const [turn, rival] = versions;
   const [box, header, steps] = [element("article", "turn"), element("header"), element("div", "steps")];
   Object.assign(box, { turn, steps, columns: columnsOf(versions), tabIndex: -1, drawnSteps: 0 });
-  const scores = versions.map((version, n) => (rival ? `${systems[n].name} ` : "") + summary([version], systems[n].unit));
   header.append(element("b", "", turn.speaker), ...turn.labels.map((label) => element("span", "label", label)));
-  header.append(element("span", "", whereSpoken(turn)), element("span", "score", scores.join("; ")));
+  header.append(element("span", "", whereSpoken(turn)), element("span", "score", scoresOf([versions])));
   box.append(header, steps);
-  if (rival) steps.appendChild(element("span", "rows")).append(...["said", ...systems.map(({ name }) => name)].map((name) => element("span", "", name)));
+  if (rival) {
+    const names = ["said", ...systems.map(({ name }) => name)];
+    steps.appendChild(element("span", "rows")).append(...names.map((name) => element("span", "", name)));
+  }
   if (turn.span && audioOf(turn.channel)) makePlayable(box);
   drawSteps(box);
   if (box.matches(".playable")) rove(steps, ".step");
@@ -159,7 +169,8 @@ function drawColumn(column, box) {
 
 function drawSteps(box) {
   box.querySelector(".rest")?.remove();
-  const added = box.columns.slice(box.drawnSteps, (box.drawnSteps += STEPS_AT_ONCE)).map((column) => drawColumn(column, box));
+  const added = box.columns.slice(box.drawnSteps, box.drawnSteps + STEPS_AT_ONCE).map((column) => drawColumn(column, box));
+  box.drawnSteps += added.length;
   box.steps.append(...added);
   if (box.drawnSteps < box.columns.length) {
     const text = `${counted(box.columns.length - box.drawnSteps, `more ${systems[0].unit}`)}…`;

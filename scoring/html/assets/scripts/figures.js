@@ -8,10 +8,12 @@ function sortBy(heading) {
   const column = heading.cellIndex;
   const rising = heading.ariaSort ? heading.ariaSort === "descending" : column === 0;
   const number = (row) => parseFloat(row.cells[column].firstChild?.textContent);
-  const order = (one, other) =>
-    column ? number(one) - number(other) : one.cells[0].textContent.localeCompare(other.cells[0].textContent, "en", { numeric: true });
+  const name = (row) => row.cells[0].textContent;
+  const order = (row, other) =>
+    column ? number(row) - number(other) : name(row).localeCompare(name(other), "en", { numeric: true });
   const blank = (row) => column > 0 && Number.isNaN(number(row));
-  body.append(...[...body.rows].sort((one, other) => blank(one) - blank(other) || (rising ? 1 : -1) * order(one, other) || 0));
+  const sign = rising ? 1 : -1;
+  body.append(...[...body.rows].sort((row, other) => blank(row) - blank(other) || sign * order(row, other) || 0));
   for (const cell of heading.parentElement.cells) cell.ariaSort = null;
   heading.ariaSort = rising ? "ascending" : "descending";
 }
