@@ -98,9 +98,8 @@ def test_the_perplexity_of_a_system_is_that_of_its_calibration(calibration, sets
         main(["lm", "perplexity", str(FROZEN), str(sets / "clean" / "reference.stm")])
     printed = float(capsys.readouterr().out.splitlines()[1].split()[-1])
     assert printed == pytest.approx(calibration.table["sets"][0]["factors"]["perplexity"]["value"], abs=0.005)
-    with pytest.raises(SystemExit):
+    with pytest.raises(SystemExit, match="rescores with no n-gram model"):
         main(["lm", "perplexity", "whisper", str(sets / "clean" / "reference.stm")])
-    assert "rescores with no n-gram model" in capsys.readouterr().err
 
 
 def test_a_system_that_is_the_fixed_one_has_gained_nothing(calibration, sets, capsys):
