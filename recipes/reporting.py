@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from os import cpu_count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import soundfile
@@ -26,10 +25,8 @@ from scoring.html import Material, Table
 from scoring.html.contents import PLAYABLE
 from scoring.html.page import FIGURES
 from scoring.results import Result
-
-if TYPE_CHECKING:
-    from recipes.engine.workers import Workers
-    from recipes.transcripts import Transcript
+lazy from recipes.engine.workers import Workers
+lazy from recipes.transcripts import Transcript
 
 Audio = StrPath | Mapping[Channel, Source]  # a folder of recordings, or exactly what was heard
 _CLASSES = "classes.rttm"
