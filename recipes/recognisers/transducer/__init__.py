@@ -39,7 +39,7 @@ class Transducer(Pretrained):
         "rescoring.method": "none",
         "rescoring.n": 20,
         "rescoring.weights": {"rescoring": 0.1, "fillers": 0.0, "words": 0.4},
-        "rescoring.confidence": {"bias": 0.38, "graph": 0.4, "list": 0.4},
+        "rescoring.confidence": {"bias": 0.7, "graph": 0.25, "list": 0.55, "duration": -0.2},
     }
     reads = (
         *(f"models.{name}" for name in ("words", "rescoring")),
