@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from recipes.engine.workers import Workers
 from recipes.recordings.batching import recognise_turns
+from recipes.recordings.doubts import note_doubts
 from recipes.recordings.finding import SegmentEditor, find_turns
 from recipes.recordings.jobs import Job, read_jobs
 from recipes.recordings.ledger import Ledger
@@ -82,4 +83,5 @@ def transcribe(
     system, jobs = system_to_run(system, settings), read_jobs(audio, pem, uem, track)
     with workers or Workers() as pool:
         transcript = transcribe_jobs(jobs, system, pool, plugins, keep_going, keep_lists)
+    note_doubts(transcript, system.recogniser_in_use.doubtful_below)
     return transcript if keep_going else transcript.whole()

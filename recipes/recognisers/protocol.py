@@ -24,6 +24,7 @@ class Recogniser(Component, ABC):
     # Which of `models`, `search`, `adaptation` and `rescoring` it reads: whole sections, or keys such as "search.beam".
     # A change to any other is refused.
     reads: ClassVar[Sequence[str]] = ()
+    doubtful_below: ClassVar[float] = 0.0  # a mean confidence: it gets less for a language that it does not know
 
     @property
     def hears_whole_recordings(self) -> bool:

@@ -2,7 +2,7 @@
 
 A speaker's words are broken into captions as a paragraph is into lines (Knuth and Plass 1981). Each possible caption
 has a cost, for where it ends, where its lines part, and how hard it is to read; dynamic programming finds the cheapest
-sequence. Punctuation guides it where there is any, and pauses and a few English words otherwise.
+sequence. Punctuation guides it where there is any, and pauses and a few common words otherwise.
 """
 
 from collections.abc import Sequence
@@ -34,8 +34,9 @@ _UNEVEN = 2.0  # of lines that differ by a whole line's length
 
 _JOINING = "and but or because that which who when where while if as than since to of in on at for with from by into"
 _DETERMINING = "a an the my your his its our their i mister mr. mrs. ms. dr. very"
+_OTHER_ARTICLES = "el la los las un una le les une des du de del der das dem ein eine il gli uma os het een"
 _OPEN_PHRASES = frozenset(_JOINING.split())
-_LEAN_ON_NEXT = frozenset(_DETERMINING.split()) | _OPEN_PHRASES
+_LEAN_ON_NEXT = frozenset(f"{_DETERMINING} {_OTHER_ARTICLES}".split()) | _OPEN_PHRASES
 
 
 class Speech(NamedTuple):

@@ -12,7 +12,7 @@ _COMMONEST = {
     "bg": "и на да се за от не че са това като ще във със беше",
     "cs": "a se na je že to v s z do jsem jako ale pro jsou který byl také",
     "da": "og i det er at en til på af ikke jeg som med har der hvad meget blev",
-    "de": "der die und das ist nicht ich zu den ein eine mit es sie auf wir von in",
+    "de": "der die und das ist nicht ich zu den ein eine mit es sie auf wir von in er dem sich auch",
     "el": "και το να η της του την ο με για είναι που από δεν τα",
     "es": "de la que el en y los las un una por con del se es para no pero a",
     "et": "ja on et ei see ka kui oli mis aga ma ta siis oma või",
@@ -39,6 +39,7 @@ _ENOUGH_WORDS = 50  # to tell that a transcript is in none of these languages
 _LEAST_SHARE = 0.08  # of a text's words that its language's list has; a quarter is usual
 _FEWEST_DISTINCT = 3  # of them, since one or two may be words of another language as well
 _LEAST_LEAD = 2  # words by which another language must beat English
+_SENTENCE = 6  # words: one is lead enough if so many have none of the English list
 
 
 def identify_language(words: Iterable[str]) -> str:
@@ -49,4 +50,5 @@ def identify_language(words: Iterable[str]) -> str:
     is_chance = hits[best] < _LEAST_SHARE * counts.total() or len(counts.keys() & _WORDS[best]) < _FEWEST_DISTINCT
     if is_chance and counts.total() >= _ENOUGH_WORDS:
         return UNDETERMINED
-    return best if hits[best] >= hits["en"] + _LEAST_LEAD else "en"
+    lacks_english = not hits["en"] and counts.total() >= _SENTENCE
+    return best if hits[best] >= hits["en"] + (1 if lacks_english else _LEAST_LEAD) else "en"

@@ -8,11 +8,13 @@ import scoring
 from recipes.outputs.transcripts import write_transcript
 from recipes.pipeline import transcribe
 from recipes.recognisers.protocol import Recognised, Recogniser
+from recipes.recordings.doubts import note_doubts
 from recipes.registry import System
-from recipes.transcripts import Hypotheses, TimedWord
+from recipes.transcripts import Hypotheses, TimedWord, Transcript, Utterance
 from recognizer.words.forms import Form
 from scoring.formats.ctm import Word, read_ctm
 from scoring.text.identifying import identify_language
+from segmenter import Segment
 
 
 class Scripted(Recogniser):
@@ -66,6 +68,7 @@ def test_a_ctm_is_spoken_and_the_other_outputs_are_written(hear, tmp_path):
         ("NATO, NASA and the NAACP's TVs", "nato nasa and the n. a. a. c. p.'s t. v.'s"),
         ("A DVD I saw at 7 p.m. in the ER", "a d. v. d. i saw at seven p m in the e. r."),
         ("OK, John F. Kennedy, World War II", "ok john f. kennedy world war two"),
+        ("Er kommt um 3 Uhr mit dem Zug.", "er kommt um drei uhr mit dem zug"),
         ("THE CAT IS IN THE BOX", "the cat is in the box"),
         ("Er kommt um 3 Uhr, und das ist nicht die Zeit.", "er kommt um drei uhr und das ist nicht die zeit"),
         (
@@ -108,3 +111,23 @@ def test_score_takes_letters_with_or_without_stops(tmp_path, reference, heard):
 
 def test_a_language_with_no_list_is_undetermined():
     assert identify_language(("habari za asubuhi rafiki yangu " * 20).split()) == "und"
+
+
+@pytest.mark.parametrize(
+    ("sureness", "whose"), [((0.9, 0.9), None), ((0.9, 0.45), "the words of S1"), ((0.4, 0.55), "its words")]
+)
+def test_low_confidences_are_doubted_by_speaker(caplog, sureness, whose):
+    turns = [
+        Utterance("show", "1", Segment(0, 1, "speech", f"S{n}"), "", [Word("show", "1", 0, 1, "a", confidence)] * 30)
+        for n, confidence in enumerate(sureness)
+    ]
+    note_doubts(Transcript([("show", "1")], utterances=turns), 0.5)
+    assert [line.partition(" are doubtful")[0] for line in caplog.messages] == ([f"show: {whose}"] if whose else [])
+
+
+def test_transcribe_doubts_by_the_recognisers_own_limit(hear, caplog, monkeypatch):
+    hear("word " * 30)
+    assert not caplog.text
+    monkeypatch.setattr(Scripted, "doubtful_below", 0.95)
+    hear("word " * 30)
+    assert "show: its words are doubtful" in caplog.text

@@ -14,6 +14,7 @@ from recipes.settings.shared import SharedSettings
 class Gmm(Recogniser):
     """It has no settings beside the shared ones."""
 
+    doubtful_below = 0.5
     reads = ("models", "search", "adaptation", "rescoring")
 
     def recognise(

@@ -25,6 +25,7 @@ from recognizer.neural.spotting import Beams
 
 class Neural(Pretrained):
     section = "neural"
+    doubtful_below = 0.8
     # Its scores are probabilities, not densities, so the beams and weights are far smaller than a GMM's.
     # The weights and confidences are from `hub4 tune`.
     defaults: ClassVar[Mapping[str, Any]] = {
