@@ -46,7 +46,7 @@ def describe(error: Exception) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    atexit.register(gc.freeze)  # or Python would search all of torch's objects for cycles as it exits
+    atexit.register(_skip_last_collection)
     try:
         with stopping_cleanly():
             try:
@@ -76,6 +76,12 @@ def _run(name: str, arguments: list[str]) -> None:
     else:
         with showing_the_log(), guarded():
             import_module(f"{__name__}.{name}").app(arguments, prog_name=f"hub4 {name}")
+
+
+def _skip_last_collection() -> None:
+    """Or Python would search all of torch's objects for cycles as it exits."""
+    if "triton" not in sys.modules:  # which transformers may load, and which would list its objects as leaks
+        gc.freeze()
 
 
 def _drop_unwritten_output() -> None:

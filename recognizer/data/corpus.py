@@ -9,6 +9,7 @@ from pathlib import Path
 from recognizer.confinement import check_links, file_in
 from recognizer.data.audio import recording_id, recordings
 from scoring.files import InputError, StrPath
+from scoring.formats.passages import Passage
 from scoring.formats.pem import Partition
 from scoring.formats.stm import Stm, Turn, read_stm
 from scoring.formats.uem import Region
@@ -85,7 +86,9 @@ def read_corpus(folder: StrPath, faults: list[str] | None = None) -> Corpus:
     return Corpus(Path(folder), reference, dict(sorted(audio.items())))
 
 
-def channel_numbers(lines: Iterable[Turn | Partition | Region], path: StrPath | None) -> dict[str, int | None]:
+def channel_numbers(
+    lines: Iterable[Turn | Partition | Region | Passage], path: StrPath | None
+) -> dict[str, int | None]:
     """The audio channel, from 0, that each of one recording's channel names stands for, the names in upper case.
 
     A, B, ... and 1, 2, ... are separate channels. A recording that has only `1` (or `0`) is heard mixed, as None.

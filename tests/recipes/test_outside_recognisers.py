@@ -261,6 +261,21 @@ def test_stored_text_scores_as_it_stands_and_gets_its_times(small_corpus, tmp_pa
         hub4.run("classic", small_corpus, tmp_path / "out", settings | {"simulate.gain": -3})
 
 
+def test_stored_words_stay_on_their_own_channels(counting):
+    soundfile.write(counting / "corpus/count.wav", np.random.default_rng(0).normal(0, 0.05, (2 * RATE, 2)), RATE)
+    (counting / "corpus/reference.stm").write_text("count A ann 0 2 hello\ncount B bob 0 2 hi\n")
+    (counting / "theirs.ctm").write_text("count 2 0.5 0.5 hi\ncount 1 0.5 0.5 hello\n")
+    words = baseline(counting, {"system": "stored", "stored.path": counting / "theirs.ctm"}).transcript.words
+    assert [(word.channel, word.text) for word in words] == [("A", "hello"), ("B", "hi")]
+
+
+def test_stored_words_keep_their_times_through_the_parts_of_a_long_recording(counting, monkeypatch):
+    monkeypatch.setattr("recipes.recordings.parts.LONGEST", 4.0)
+    (stored,) = write_members(counting, "one two three")
+    words = hub4.transcribe(counting / "corpus/count.wav", "stored", {"stored.path": stored}).words
+    assert [(word.start, word.text) for word in words] == [(0, "one"), (2, "two"), (5, "three")]
+
+
 # Combinations
 
 

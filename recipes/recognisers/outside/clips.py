@@ -2,9 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import AfterValidator
 
 from recipes.engine.workers import Workers
 from recipes.recognisers.neural.encoding import Cutting, groups
@@ -17,9 +18,11 @@ from recognizer.front_end.spectra import FRAME_RATE, HOP
 from recognizer.rescoring import NBest
 from recognizer.words.forms import Form
 from scoring.files import InputError
+from scoring.text.languages import language_code
 from segmenter.passages import NOBODY, Passage
 from segmenter.pieces import Chopping
 
+Language = Annotated[str, AfterValidator(language_code)]  # `es`, also for `ES` or `es-MX`
 _UNCHOPPED = Chopping("fixed", 0.0, 1e6)
 _MARGIN = 25  # hundredths of a second that are heard on each side of a short turn, lest its words be cut
 

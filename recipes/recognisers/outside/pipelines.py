@@ -11,7 +11,7 @@ lazy from transformers.models.auto import modeling_auto
 
 from recipes.engine.resident import resident
 from recipes.engine.workers import Workers
-from recipes.recognisers.outside.clips import Clip, ClipRecogniser
+from recipes.recognisers.outside.clips import Clip, ClipRecogniser, Language
 from recipes.recognisers.outside.timing import with_times
 from recipes.recognisers.pretrained import NamedModel
 from recipes.settings.shared import SharedSettings
@@ -28,7 +28,7 @@ class Transformers(NamedModel, ClipRecogniser):
     section = "transformers"
 
     model: str = Field("facebook/wav2vec2-base-960h", description="a speech model's name on Hugging Face")
-    language: str | None = Field(None, description="a code such as es, for a model that takes one")
+    language: Language | None = Field(None, description="a code such as es, for a model that takes one")
     beam: int = Field(1, ge=1, le=20, description="hypotheses that an encoder and decoder's search keeps")
 
     def form(self) -> Form:

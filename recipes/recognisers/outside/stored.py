@@ -15,6 +15,7 @@ from recipes.recordings.turns import Recording
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses, TimedWord
 from recognizer.data.audio import RATE
+from recognizer.data.corpus import channel_numbers
 from recognizer.words.forms import Form
 from scoring.files import InputError
 from scoring.formats.passages import Passage
@@ -64,13 +65,10 @@ class Stored(Recogniser):
 
 def _on_channel(passages: list[Passage], recording: Recording) -> list[Passage]:
     """All of them if the channels are heard mixed. What names no channel goes to the first."""
-
-    def number(channel: str) -> str:
-        return str(ord(channel.upper()) - ord("A") + 1) if channel.isalpha() and len(channel) == 1 else channel or "1"
-
     if recording.source.channel is None:
         return passages
-    return [passage for passage in passages if number(passage.channel) == number(recording.channel)]
+    numbers = channel_numbers([passage for passage in passages if passage.channel], None)
+    return [passage for passage in passages if (numbers.get(passage.channel.upper()) or 0) == recording.source.channel]
 
 
 class Placing(NamedTuple):

@@ -12,7 +12,7 @@ from pydantic import Field
 from recipes.engine.resident import compiled, resident
 from recipes.engine.timing import timed_elsewhere
 from recipes.engine.workers import Workers
-from recipes.recognisers.outside.clips import Clip, ClipRecogniser
+from recipes.recognisers.outside.clips import Clip, ClipRecogniser, Language
 from recipes.recognisers.pretrained import NamedModel
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses, TimedWord
@@ -32,7 +32,7 @@ class Whisper(NamedModel, ClipRecogniser):
     section = "whisper"
 
     model: str = Field("openai/whisper-large-v3-turbo", description="a Whisper model's name on Hugging Face")
-    language: str | None = Field(None, description="a code such as es; by default Whisper tells it")
+    language: Language | None = Field(None, description="a code such as es; by default Whisper tells it")
     beam: int = Field(1, ge=1, le=20, description="hypotheses that its search keeps")
     precision: Literal["auto", "int8", "float16", "float32"] = Field("auto", description="`auto` is the fastest")
     pack: bool = Field(True, description="fill its 30 s windows with speech from the segmenter's turns")
