@@ -18,6 +18,7 @@ def main(
     out: Annotated[Path, typer.Option("--out", "-o", help="The words, as CTM.", show_default=False)],
     phones: Annotated[Path | None, typer.Option(help="Also write the phones, as CTM.")] = None,
     textgrid: Annotated[Path | None, typer.Option(help="Also write a Praat TextGrid of each recording here.")] = None,
+    as_given: Annotated[bool, typer.Option("--as-given", help="Trust each turn's text; do not listen first.")] = False,
     system: SystemName = "classic",
     track: AudioTrack = None,
     settings: Set = None,
@@ -31,13 +32,14 @@ def main(
     from recognizer.data.corpus import REFERENCE, read_corpus
     from scoring.dispatch import sparing
     from scoring.formats.ctm import write_ctm
+    from scoring.report import first_few
 
     given = read_corpus(corpus)
     will_write(out, phones)
     if textgrid:
         will_write_textgrids(textgrid, {turn.recording for turn in given.spoken_turns})
     with working(jobs, device, scheduler, None) as workers:
-        aligned = align(given, system, settings or (), track=track, workers=workers)
+        aligned = align(given, system, settings or (), as_given=as_given, track=track, workers=workers)
     is_partial = any(report.truncation for report in aligned.reports.values())
     write_ctm(written := sparing(out, is_partial), aligned.words)
     if written != out:
@@ -48,4 +50,8 @@ def main(
         write_textgrids(textgrid, aligned)
     report_guesses(*aligned.guessed)
     for turn in aligned.skipped:
-        print(f"hub4: {corpus / REFERENCE}:{turn.line}: skipped, as its words do not fit its time", file=sys.stderr)
+        print(f"hub4: {corpus / REFERENCE}:{turn.line}: skipped, as its words do not fit its sound", file=sys.stderr)
+    for done in aligned.turns:
+        if done.left_out:
+            cause = f"these words were not found in its sound: {first_few(done.left_out)}"
+            print(f"hub4: {corpus / REFERENCE}:{done.turn.line}: {cause}", file=sys.stderr)

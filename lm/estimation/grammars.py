@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from lm.backoff import to_logprob
+from lm.backoff import to_logprob, to_probability
 from lm.estimation.training import Training, count, estimate, train
 from lm.ngrams import END, NEVER, START, UNKNOWN, NgramModel, fold
 from lm.tables import Table, from_tables, to_tables
@@ -23,9 +23,20 @@ _PADDING = 1.0  # added to each word's count in its class, so that a listed word
 def null_grammar(words: Iterable[str]) -> NgramModel:
     """Any word, or the end of the sentence, is as likely as any other."""
     listed = [START, END, *sorted(set(map(fold, words)) - {START, END, UNKNOWN})]
-    probability = np.append(0, np.full(len(listed) - 1, 1 / (len(listed) - 1)))
-    ids = np.arange(len(listed), dtype=np.int32)[:, None]
-    return from_tables(listed, [Table(ids, to_logprob(probability), np.zeros(len(listed), np.float32))])
+    return _unigram(listed, np.append(0, np.full(len(listed) - 1, 1 / (len(listed) - 1))))
+
+
+def common_words(model: NgramModel, count: int) -> NgramModel:
+    """A unigram of a model's likeliest words, in their proportions."""
+    likeliest = (model.words[number] for number in np.argsort(-model.trie.logprob[: len(model.words)], kind="stable"))
+    listed = [START, END, *sorted([word for word in likeliest if word not in (START, END, UNKNOWN)][:count])]
+    probability = np.append(0, to_probability(model.trie.logprob[[model.ids[word] for word in listed[1:]]]))
+    return _unigram(listed, probability / probability.sum())
+
+
+def _unigram(words: Sequence[str], probability: np.ndarray) -> NgramModel:
+    ids = np.arange(len(words), dtype=np.int32)[:, None]
+    return from_tables(words, [Table(ids, to_logprob(probability), np.zeros(len(words), np.float32))])
 
 
 def word_pair_grammar(texts: Texts) -> NgramModel:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lm.measuring import known_word_logprobs
 from lm.text.compounds import Compounds
-from recipes.aligning import AlignedTurn, align
+from recipes.aligning import AlignedTurn, align_turns
 from recipes.engine.workers import Workers
 from recipes.models.language import language_model, measuring_model, mixed
 from recipes.recordings.sources import Source
@@ -61,7 +61,14 @@ def measure_speakers(
         if trained:
             tally.add("seen", 100 * (speaker in trained), 1)
             tally.add("training_minutes", trained.get(speaker, 0), 1)
-    alignment = align(corpus, system, {"recogniser": "gmm"}, workers=workers)
+    alignment = align_turns(
+        corpus.spoken_turns,
+        corpus.audio,
+        system,
+        {"recogniser": "gmm"},
+        workers=workers,
+        path=corpus.folder / REFERENCE,
+    )
     aligned, skipped = alignment.turns, Counter(turn.speaker.casefold() for turn in alignment.skipped)
     for speaker, speaker_turns in turns.items():
         tallies[speaker].add("unaligned", 100 * skipped[speaker], len(speaker_turns))
