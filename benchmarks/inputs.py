@@ -1,6 +1,7 @@
 """Inputs, cut from the given corpora and texts or drawn from seeded random numbers, and kept on disk."""
 
 import random
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain, groupby, product
@@ -49,6 +50,9 @@ class Inputs:
 
     def training_set(self, seconds: int) -> Corpus:
         return read_corpus(self._kept(_write_excerpt, self.training, seconds))
+
+    def unlabelled(self, corpus: Corpus) -> Corpus:
+        return read_corpus(self._kept(_write_unlabelled, corpus.folder))
 
     def transcript(self, corpus: Corpus) -> Path:
         """`classic.ctm`."""
@@ -107,6 +111,13 @@ def _write_excerpt(folder: Path, corpora: Sequence[Path], seconds: float) -> Non
         samples = read_audio(path, channel)[: round(turns[-1].end * RATE)]
         soundfile.write(folder / f"{turns[0].recording}.wav", samples.clip(-1, 1), RATE)
     write_stm(folder / REFERENCE, Stm([turn for *_, turns in chosen for turn in turns]))
+
+
+def _write_unlabelled(folder: Path, labelled: Path) -> None:
+    corpus = read_corpus(labelled)
+    for path in corpus.audio.values():
+        shutil.copy(path, folder)
+    write_stm(folder / REFERENCE, [replace(turn, labels=()) for turn in corpus.reference.turns])
 
 
 def _write_transcript(folder: Path, audio: Sequence[Path]) -> None:

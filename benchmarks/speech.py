@@ -110,6 +110,12 @@ def diagnose(setting: Setting) -> Contest:
     return _contest([corpus], _ours(setting, arguments, "recipes.diagnosing.diagnose", *given, "out"))
 
 
+def label(setting: Setting) -> Contest:
+    corpus = setting.inputs.unlabelled(setting.inputs.test_set(setting.amount(CLIP, SHOW)))
+    python = f"import hub4; print(hub4.label({str(corpus.folder)!r}, 'out'))"
+    return _contest([corpus], ours(["label", corpus.folder, "--out", "out"], python))
+
+
 def prepare(setting: Setting) -> Contest:
     corpus = setting.inputs.training_set(setting.amount(CLIP, TRAINING))
     python = f"from recipes.preparation.preparing import prepare; print(prepare('stm', {str(corpus.folder)!r}, 'out'))"
@@ -174,6 +180,7 @@ CONTESTS = {
     "ablate": partial(experiment, "ablate", "demo"),
     "diagnose": diagnose,
     "prepare": prepare,
+    "label": label,
     "train": train,
     "adapt": partial(fit, ["adapt"], "recipes.training.supervised.adapt"),
     "tune": partial(fit, ["tune", "--cache", "cache"], "recipes.tuning.tune.tune"),

@@ -18,7 +18,7 @@ lazy from recipes.engine.workers import Workers
 lazy from recipes.experiments.running import ablate, run, train
 lazy from recipes.freezing import freeze, verify
 lazy from recipes.pipeline import Plugins, transcribe
-lazy from recipes.preparation.preparing import prepare
+lazy from recipes.preparation.preparing import label, prepare
 lazy from recipes.recognisers.outside.plugged import Alternative, FrameScores, register
 lazy from recipes.segment import segment_files as segment
 lazy from recipes.training.supervised import adapt
@@ -29,7 +29,7 @@ lazy from scoring.files import InputError
 
 __all__ = ["InputError", "Plugins", "Workers"]
 __all__ += ["Alternative", "FrameScores", "TimedWord", "allow_commands", "register"]
-__all__ += ["ablate", "adapt", "align", "calibrate", "diagnose", "freeze", "prepare"]
+__all__ += ["ablate", "adapt", "align", "calibrate", "diagnose", "freeze", "label", "prepare"]
 __all__ += ["run", "score", "segment", "train", "transcribe", "tune", "verify"]
 
 

@@ -47,6 +47,11 @@ class Sought:
     def pieces(self) -> list[Piece]:
         return find_pieces(self.script, self.heard) if self.utterances else []
 
+    def heard_between(self, start: float, end: float) -> list[Word]:
+        """The words whose middles are there."""
+        first, stop = (bisect(self.heard, time, key=lambda word: (word.start + word.end) / 2) for time in (start, end))
+        return self.heard[first:stop]
+
     def utterance_at(self, time: float) -> Utterance:
         """The last to start by then, or the first."""
         return self.utterances[max(bisect(self.utterances, time, key=lambda said: said.segment.start) - 1, 0)]

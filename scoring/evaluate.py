@@ -16,6 +16,7 @@ from scoring.formats.marks import check_parentheses
 from scoring.formats.registry import FORMATS
 from scoring.formats.uem import Region, read_uem
 from scoring.inputs import Source, Transcripts, load, with_known_ids
+from scoring.labels import MODEL_LABELLED
 from scoring.names import name_finder, renamed
 from scoring.regions import Regions
 from scoring.report import first_few
@@ -110,6 +111,8 @@ def score(
     if heard.passed_over:
         files = first_few([file.name for file in heard.passed_over])
         comparison.notes.append(f"Not in the reference, so not scored: {files}")
+    if guessed_labels := [category.title for category in said.stm.categories if category.description == MODEL_LABELLED]:
+        comparison.notes.append(f"These labels are a model's guesses, not an annotator's: {', '.join(guessed_labels)}.")
     paired = comparison.paired(None if speakers is None else _speaker_table(speakers, said))
     turns = align(paired.pairs, rules, heard.path)
     result = Result(turns, name, said.stm.labels, said.stm.categories, paired.missing)

@@ -20,6 +20,7 @@ FOCUS_CONDITIONS = {
     "F5": FocusCondition("Non-native", "Speech from non-native speakers"),
     "FX": FocusCondition("Other", "All other speech"),
 }
+MODEL_LABELLED = "model-labelled"  # as a category's description, where `hub4 label` has guessed some of its labels
 SEX_LABELS = {"female": "female", "f": "female", "male": "male", "m": "male"}
 
 

@@ -23,6 +23,7 @@ COMMANDS = {
     "adapt": "Adapt a system to a speaker or a channel.",
     "tune": "Fit a system's rescoring weights and confidences on a corpus.",
     "prepare": "Turn transcripts in other formats into a corpus.",
+    "label": "Give a corpus focus conditions and sex, from the sound.",
     "diagnose": "Say why words were missed, phone by phone.",
     "freeze": "Write a system that never changes.",
     "verify": "Check that a frozen system still gives the same words.",

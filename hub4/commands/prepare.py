@@ -1,12 +1,13 @@
 """`hub4 prepare`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hub4.commands.options import AudioTrack, Set, command
-from recipes.preparation.kinds import KINDS
+from hub4.commands.options import AudioTrack, Device, Jobs, Set, command, working
+from recipes.preparation.kinds import KINDS, LOOSE
 
 app = command()
 
@@ -17,30 +18,42 @@ def main(
     source: Annotated[Path, typer.Argument(help="A transcript, or a folder of them.", show_default=False)],
     out: Annotated[Path, typer.Option(help="A new folder for the corpus.", show_default=False)],
     audio: Annotated[Path | None, typer.Option(help="The recordings' folder.", show_default="the source's")] = None,
-    speakers: Annotated[Path | None, typer.Option(help="The corpus's list of speakers, if it is elsewhere.")] = None,
+    speakers: Annotated[Path | None, typer.Option(help="The corpus's list of speakers, or a table of yours.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Of the transcripts.", show_default="utf-8")] = None,
     language: Annotated[str, typer.Option(metavar="CODE", help="Of the text, for its numbers: en, es...")] = "en",
     copy: Annotated[bool, typer.Option("--copy", help="Copy the recordings instead of linking to them.")] = False,
     keep_noises: Annotated[bool, typer.Option("--keep-noises", help="Keep marks of noises, for training.")] = False,
     partial: Annotated[bool, typer.Option("--partial", help="Leave out transcripts that have no audio.")] = False,
+    system: Annotated[
+        str | None, typer.Option(help="What listens to captions and text.", show_default="classic")
+    ] = None,
+    as_given: Annotated[bool, typer.Option("--as-given", help="Take their times on trust; do not listen.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Keep only well-recognised turns, for training.")] = False,
     track: AudioTrack = None,
     settings: Set = None,
+    device: Device = "auto",
+    jobs: Jobs = None,
 ) -> None:
     """Turn transcripts in other formats into a corpus: check them, pair them with their audio, and summarise."""
     from recipes.preparation.preparing import prepare
 
-    summary = prepare(
-        kind,
-        source,
-        out,
-        settings or (),
-        audio=audio,
-        track=track,
-        speakers=speakers,
-        encoding=encoding,
-        language=language,
-        copy=copy,
-        keep_noises=keep_noises,
-        partial=partial,
-    )
+    with working(jobs, device, None, None) if kind in LOOSE and not as_given else nullcontext() as workers:
+        summary = prepare(
+            kind,
+            source,
+            out,
+            settings or (),
+            audio=audio,
+            track=track,
+            speakers=speakers,
+            encoding=encoding,
+            language=language,
+            copy=copy,
+            keep_noises=keep_noises,
+            partial=partial,
+            system=system,
+            as_given=as_given,
+            strict=strict,
+            workers=workers,
+        )
     print(summary)

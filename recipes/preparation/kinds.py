@@ -26,6 +26,7 @@ class Kind(NamedTuple):
     read: Callable[[Request], Iterable[Annotation]]
 
 
+LOOSE = ("srt", "vtt", "text")  # the kinds whose times are rough or unknown
 KINDS = {
     "hub4-1995": Kind("LDC's 1995 Marketplace transcripts", lambda request: hub4_1995.read(request)),
     "hub4-1996": Kind("LDC's 1996 Broadcast News transcripts", lambda request: hub4_1996.read(request)),

@@ -3,25 +3,31 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from recipes.preparation.kinds import KINDS
+from recipes.preparation.kinds import KINDS, LOOSE
 from recipes.preparation.sound import with_track
 from recipes.preparation.summary import Summary
 from recipes.settings.layers import Overrides
 from recognizer.confinement import is_inside, unvouched, vouch_for_links
 from recognizer.data.audio import Reading, Report, Track
-from recognizer.data.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, visible_files
+from recognizer.data.corpus import REFERENCE, channel_numbers, may_be_audio, overrun, read_corpus, visible_files
 from recognizer.data.readers.annotations import DECLARATIONS, END, Annotation, Request, excluded, joined, spans_of
-from scoring.files import InputError, StrPath, real
+from recognizer.data.readers.speaker_table import parse_speaker_table
+from scoring.files import InputError, StrPath, read_text, real
 from scoring.formats.marks import check_parentheses, tokens
 from scoring.formats.stm import Stm, Turn, write_stm
 from scoring.guard import building
 from scoring.text.conventions import NOISE
 from scoring.text.languages import language_code
+lazy from recipes.engine.workers import Workers
+lazy from recipes.preparation.labelling import with_labels
+lazy from recipes.preparation.timing import timed_by_listening
+lazy from recipes.registry import System
+lazy from recipes.systems import load_system
 
 _SOLD_APART = ("hub4-1995", "hub4-1996", "hub4-1997", "utf")  # transcripts that come without their audio
 _MADE = ("simulated", "shows")
@@ -43,6 +49,10 @@ def prepare(
     copy: bool = False,
     keep_noises: bool = False,
     partial: bool = False,
+    system: StrPath | System | None = None,
+    as_given: bool = False,
+    strict: bool = False,
+    workers: Workers | None = None,
 ) -> Summary:
     """Write a new corpus folder from a file or folder of one of the `KINDS`.
 
@@ -52,12 +62,19 @@ def prepare(
     language: a code such as "es", in which the numbers of captions, text and Lhotse's manifests are spelt out.
     keep_noises: write `[breath]` and the like, which training can use but scoring would count as words.
     partial: leave out the transcripts that have no recording.
+
+    Captions and text are timed from the sound, and their turns are labelled as by `label`, unless `as_given`.
+    system: what listens, in place of `classic`.
+    strict: keep only the turns that were recognised nearly word for word. That suits training, and spoils a test set.
     """
     source = Path(source)
     if kind not in KINDS:
         raise InputError(f"the kind of corpus is one of {', '.join(KINDS)}, not {kind!r}")
     if settings and kind not in _MADE:
         raise InputError(f"settings are for the kinds {' and '.join(_MADE)}")
+    listens = kind in LOOSE and not as_given
+    if (system or strict) and not listens:
+        raise InputError(f"--system and --strict are for listening to the kinds {', '.join(LOOSE)}")
     for path in filter(None, (source, audio, speakers)):
         if not Path(path).exists():
             raise InputError("no such file or folder", path)
@@ -81,10 +98,59 @@ def prepare(
         else:
             annotations = _with_audio(annotations, partial, request.notes)
             annotations = annotations if track is None else with_track(annotations, track, folder)
-        turns, seconds = _checked(annotations)
-        _take_audio(annotations, folder, copy)
-        write_stm(folder / REFERENCE, _reference(turns, [annotation.declared for annotation in annotations]))
-    return Summary(Path(out), turns, seconds, request.notes)
+        if listens and request.language != "en" and not system:
+            listens = False
+            request.notes.append("The times are as given, since classic hears only English; name a --system.")
+        if listens:
+            reference, seconds = _listened(annotations, request, system or "classic", strict, workers)
+        else:
+            turns, seconds = _checked(annotations)
+            reference = _reference(turns, [annotation.declared for annotation in annotations])
+        _take_audio({name: path for name, path in _audio_of(annotations).items() if name in seconds}, folder, copy)
+        write_stm(folder / REFERENCE, reference)
+    return Summary(Path(out), reference.turns, seconds, request.notes)
+
+
+def label(
+    corpus: StrPath,
+    out: StrPath,
+    *,
+    speakers: StrPath | None = None,
+    copy: bool = False,
+    workers: Workers | None = None,
+) -> Summary:
+    """Write a new corpus in which the turns that lacked them have a focus condition and a sex, from the sound.
+
+    speakers: a table of who is non-native or spontaneous.
+    """
+    given, notes = read_corpus(corpus), list[str]()
+    table = parse_speaker_table(read_text(speakers), speakers) if speakers else {}
+    with building(out) as folder, workers or Workers() as pool:
+        reference = with_labels(given.reference, given.audio, table, pool, notes, given.folder / REFERENCE)
+        _take_audio(given.audio, folder, copy)
+        write_stm(folder / REFERENCE, reference)
+    seconds = {name: Reading(path).report.seconds for name, path in given.audio.items()}
+    return Summary(Path(out), reference.turns, seconds, notes)
+
+
+def _listened(
+    annotations: Sequence[Annotation], request: Request, system: StrPath | System, strict: bool, workers: Workers | None
+) -> tuple[Stm, dict[str, float]]:
+    """The timed and labelled reference, and the seconds of each recording that is in it."""
+    table = parse_speaker_table(request.text(request.speakers), request.speakers) if request.speakers else {}
+    untimed = [replace(loose, turns=[replace(loose.turns[0], start=0.0, end=0.0)]) for loose in annotations]
+    _, seconds = _checked(untimed)  # late captions may well go on after the sound
+    with workers or Workers() as pool:
+        timed = timed_by_listening(annotations, seconds, load_system(system), strict, request, pool)
+        if not timed:
+            raise InputError("no text matches its recording; to take it on trust, give --as-given", request.source)
+        audio, turns = _audio_of(timed), [turn for annotation in timed for turn in annotation.turns]
+        reference = with_labels(_reference(turns, ()), audio, table, pool, request.notes)
+    return reference, {name: seconds[name] for name in audio}
+
+
+def _audio_of(annotations: Iterable[Annotation]) -> dict[str, Path]:
+    return {annotation.turns[0].recording: annotation.audio for annotation in annotations if annotation.audio}
 
 
 def _plain(name: str) -> str:
@@ -93,11 +159,15 @@ def _plain(name: str) -> str:
 
 
 def _cleaned(transcript: Annotation, keep_noises: bool) -> Annotation:
-    turns = []
-    for turn in transcript.turns:
-        text = turn.text if keep_noises or transcript.declared else " ".join(NOISE.sub("", turn.text).split())
-        turns.append(replace(turn, recording=_plain(turn.recording), speaker=_plain(turn.speaker), text=text))
-    return replace(transcript, turns=turns)
+    def cleaned(text: str) -> str:
+        return text if keep_noises or transcript.declared else " ".join(NOISE.sub("", text).split())
+
+    turns = [
+        replace(turn, recording=_plain(turn.recording), speaker=_plain(turn.speaker), text=cleaned(turn.text))
+        for turn in transcript.turns
+    ]
+    sentences = [sentence._replace(text=cleaned(sentence.text)) for sentence in transcript.sentences]
+    return replace(transcript, turns=turns, sentences=sentences)
 
 
 def _passed_over(annotations: Sequence[Annotation], request: Request) -> Iterator[str]:
@@ -157,12 +227,10 @@ def _check_reach(annotations: Iterable[Annotation], folders: Sequence[Path]) -> 
         raise InputError(f"{cause}; if it is meant, give --audio {common}", heard[outside[0]].file)
 
 
-def _take_audio(annotations: Iterable[Annotation], folder: Path, copy: bool) -> None:
-    for recording, path in {
-        annotation.turns[0].recording: annotation.audio for annotation in annotations if annotation.audio
-    }.items():
+def _take_audio(audio: Mapping[str, Path], folder: Path, copy: bool) -> None:
+    for recording, path in audio.items():
         if not path.is_relative_to(folder):
-            target = folder / (recording + (path.suffix if may_be_audio(path) else ".audio"))
+            target = folder / (_plain(recording) + (path.suffix if may_be_audio(path) else ".audio"))
             (shutil.copyfile if copy else os.symlink)(real(path), target)
     vouch_for_links(folder)
 

@@ -24,7 +24,7 @@ from scoring.text.non_words import sound_of
 SENTENCE, PARAGRAPH = 1, 2  # breaks in a text. A caption is like the first; a new speaker or a blank screen, the second
 _ANCHOR = 3  # words
 _FEWEST_ANCHORED, _LEAST_ANCHORED = 4, 0.2  # the words and share of a stretch below which its anchors may be chance
-_SLACK = 15  # letters, or about a second of speech, by which text and speech may always differ
+SLACK = 15  # letters, or about a second of speech, by which text and speech may always differ
 _LONGEST_GAP = 150  # words
 _USUAL_RATE, _FASTEST_RATE = 14.0, 22.0  # letters a second, with one for each blank
 _PAUSE_WORTH = 30.0  # letters of mismatch that a second's pause makes up for, where a stretch's end is chosen
@@ -187,10 +187,10 @@ class _Matching:
 
     def _can_bridge(self, gap: _Gap) -> bool:
         written, said = self._written(gap.words), self._said(gap.heard)
-        slack = max(_SLACK, written / 2)
+        slack = max(SLACK, written / 2)
         if len(gap.words) > _LONGEST_GAP or said > written + slack:
             return False
-        if written > _SLACK + _FASTEST_RATE * (gap.end - gap.start):
+        if written > SLACK + _FASTEST_RATE * (gap.end - gap.start):
             return False
         paragraphs = np.count_nonzero(self.breaks[gap.words.start : gap.words.stop + 1] == PARAGRAPH)
         may_be_heading = self.script.shown is None and paragraphs > 1
@@ -263,11 +263,16 @@ class _Matching:
         lag = np.median(shown[nearest] - self.times[nearest].mean(axis=1))
         start = max(shown[words.start] - lag - _MARGIN, gap.start)
         end = min(shown[words.stop - 1] - lag + _MARGIN, gap.end)
-        there = [word for word in self.heard[gap.heard.start : gap.heard.stop] if start < word.end and word.start < end]
+        there = [
+            word
+            for word in self.heard[gap.heard.start : gap.heard.stop]
+            if start < word.start + word.duration / 2 < end
+        ]
         written = self._written(words)
         if sum(len(word.text) + 1 for word in there) < written / 4 or written > _FASTEST_RATE * (end - start):
             return gap.start
-        self._spread(words, start, end)
+        start, end = min(there[0].start, start + _MARGIN), max(there[-1].end, end - _MARGIN)
+        self._spread(words, max(start, gap.start), end := min(end, gap.end))
         return end
 
     def _cut(self) -> Iterator[range]:

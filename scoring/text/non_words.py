@@ -1,7 +1,7 @@
 """What a transcript holds beside its words: `{breath}`, `[noise]`, `%uh`, `<unk>`, fragments and hesitations."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
 from scoring.formats.marks import first_branches
@@ -11,6 +11,8 @@ from scoring.spelling import plain
 FILLED_PAUSES = ("uh", "um", "uhm", "uhh", "umm", "er", "erm")
 HESITATIONS = (*FILLED_PAUSES, "ah", "eh", "hm", "hmm", "mm", "mhm")
 SOUND_MARK = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>\s]*>")  # in running text that has no alternations
+_UNPLANNED = re.compile(r"\b(?:you know|i mean|i guess|yeah|okay|gonna|wanna|kinda|([a-z']{2,}|i) \1)\b")
+_FEWEST_SIGNS, _SIGNS_A_WORD = 3, 0.02  # of spontaneous speech; read speech has a tenth as many
 
 
 class Sound(Enum):
@@ -75,3 +77,10 @@ def disfluencies(turns: Iterable[Turn]) -> tuple[int, int]:
         disfluent += sum(map(is_disfluency, words_of(turn)))
         fluent += len(fluent_words(turn))
     return disfluent, disfluent + fluent
+
+
+def sounds_spontaneous(turns: Sequence[Turn]) -> bool:
+    """Whether one speaker's words have many hesitations, fragments, repeats and phrases such as `you know`."""
+    signs, words = disfluencies(turns)
+    signs += sum(len(_UNPLANNED.findall(" ".join(fluent_words(turn)))) for turn in turns)
+    return signs >= max(_FEWEST_SIGNS, _SIGNS_A_WORD * words)

@@ -80,7 +80,7 @@ def write(folder, files):
 
 def converted(kind, tmp_path, files, source=".", **options):
     """The reference's lines, once the corpus has shown that a recipe can run on it."""
-    prepare(kind, write(tmp_path / "in", files) / source, tmp_path / "out", **options)
+    prepare(kind, write(tmp_path / "in", files) / source, tmp_path / "out", as_given=True, **options)
     turns = rehearse(Evaluation(corpus=tmp_path / "out"))[0].reference.turns
     return format_stm(turns).replace(".00", "").replace("_TIME_SEGMENT_IN_SCORING", "").splitlines()
 
@@ -194,7 +194,7 @@ def test_text_is_paired_by_id_and_not_by_order(tmp_path, capsys):
         tmp_path / "in",
         {"a.wav": 1, "b.txt": "Hello,\n2 of you!", "sound/b.wav": 1, "c.txt": "lost", "README.txt": "x"},
     )
-    command = ["prepare", "text", str(tmp_path / "in"), "--out", str(tmp_path / "out"), "--copy"]
+    command = ["prepare", "text", str(tmp_path / "in"), "--out", str(tmp_path / "out"), "--copy", "--as-given"]
     with pytest.raises(SystemExit, match=r"c.txt:1: there is no audio file for c"):
         main(command)
     with pytest.raises(SystemExit, match="0"):

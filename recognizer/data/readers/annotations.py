@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from recognizer.confinement import file_in
 from recognizer.data.corpus import visible_files
@@ -76,6 +76,15 @@ class Request:
         return [path for path in self.files("") if path == self.source or start.match(head(path))]
 
 
+class Sentence(NamedTuple):
+    """A sentence or a caption, in spoken form, of a text that is still to be timed."""
+
+    text: str
+    speaker: str  # empty if the text names none
+    opens_paragraph: bool  # or follows a blank screen, or another speaker
+    shown: Span | None = None
+
+
 @dataclass(frozen=True)
 class Annotation:
     """The turns of one recording. In their text, `[name]` is a noise."""
@@ -86,6 +95,7 @@ class Annotation:
     aliases: tuple[str, ...] = ()
     covered: list[Span] | None = None  # what was transcribed, if not all; the rest is not scored
     declared: Stm | None = None  # the labels of turns that come from an STM file, whose words are then left alone
+    sentences: Sequence[Sentence] = ()  # the same words, where the turns' times are rough or unknown
 
 
 def excluded(recording: str, channel: str, start: float, end: float) -> Turn:

@@ -1,0 +1,143 @@
+"""Time captions and loose text from the sound: lightly supervised alignment (Lamel, Gauvain and Adda 2002)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from recipes.aligning import AlignedTurn, align_turns
+from recipes.engine.workers import Workers
+from recipes.listening import Sought, listen
+from recipes.recordings.jobs import plan_jobs
+from recipes.registry import System
+from recipes.systems import load_system
+from recipes.transcripts import Utterance
+from recognizer.data.readers.annotations import Annotation, Request, Sentence, excluded, labels
+from recognizer.words.matching import PARAGRAPH, SENTENCE, SLACK, Script, places_of, with_confidences
+from scoring.formats.ctm import Word
+from scoring.formats.stm import Turn
+from scoring.text.non_words import words_of
+
+_GAP = 1.0  # seconds. A longer pause parts two turns, and they share a shorter one
+_LONGEST_TURN = 30.0  # seconds, after which a turn ends with its piece
+_STRICT = 0.75  # the mean confidence of a turn that is kept for training
+
+
+class _Token(NamedTuple):
+    text: str
+    speaker: str
+
+
+def timed_by_listening(
+    annotations: Sequence[Annotation],
+    seconds: Mapping[str, float],
+    system: System,
+    strict: bool,
+    request: Request,
+    workers: Workers,
+) -> list[Annotation]:
+    """The annotations whose text was heard, with turns that cover their recordings."""
+    by_name = {annotation.turns[0].recording: annotation for annotation in annotations}
+    audio = {name: annotation.audio for name, annotation in by_name.items() if annotation.audio}
+    scripts = {name: _script(annotation.sentences, seconds[name]) for name, annotation in by_name.items()}
+    heard: dict[str, list[Utterance]] = {name: [] for name in by_name}
+    for said in listen(plan_jobs(audio), {name: script.words for name, script in scripts.items()}, system, workers):
+        heard[said.recording].append(said)
+    sought = [Sought(name, "1", script, heard[name]) for name, script in scripts.items()]
+    aligner = system if system.recogniser == "gmm" else load_system()
+    pieces = [piece for text in sought for piece in text.turns().values()] if request.language == "en" else []
+    forced = {done.turn: done for done in align_turns(pieces, audio, aligner, workers=workers).turns}
+
+    timed = []
+    for text in sought:
+        annotation, count = by_name[text.recording], len(text.script.words)
+        words = with_confidences(_timed_words(text, forced), text.heard, count)
+        tokens = [_Token(word, line.speaker) for line in annotation.sentences for word in line.text.split()]
+        if turns := list(_turns(text, words, tokens, _STRICT if strict else 0.0)):
+            timed.append(replace(annotation, turns=list(_with_gaps(turns, text))))
+        else:
+            request.notes.append(f"{annotation.file} does not match the sound of {annotation.audio}: left out.")
+    kept = sum(len(turn.text.split()) for annotation in timed for turn in annotation.turns if not turn.ignored)
+    total = sum(len(script.words) for script in scripts.values())
+    request.notes.append(
+        f"Timed from the sound: {kept} of the text's {total} words are kept ({kept / max(total, 1):.1%})."
+    )
+    return timed
+
+
+def _script(sentences: Sequence[Sentence], seconds: float) -> Script:
+    words, breaks, shown = list[str](), list[int](), list[float]()
+    for sentence in sentences:
+        if tokens := sentence.text.split():
+            words += [token.strip("()").lower() for token in tokens]
+            breaks += [PARAGRAPH if sentence.opens_paragraph else SENTENCE, *[0] * (len(tokens) - 1)]
+            shown += np.linspace(*sentence.shown, 2 * len(tokens) + 1)[1::2].tolist() if sentence.shown else []
+    return Script(words, breaks, 0.0, round(seconds, 2), shown or None)
+
+
+def _timed_words(text: Sought, forced: Mapping[Turn, AlignedTurn]) -> dict[int, Word]:
+    """By their places. A piece that could not be aligned keeps its rough times, or hard speech would be lost."""
+    words = {}
+    for piece, turn in zip(text.pieces, text.turns().values(), strict=True):
+        spoken, times = text.script.words[piece.first : piece.places.stop], piece.times.copy()
+        if (done := forced.get(turn)) and done.words and words_of(turn) == spoken:
+            places = places_of(done.words, spoken, 0)
+            times[:] = np.interp(range(len(spoken)), places, [word.start for word in done.words])[:, None]
+            times[places] = [(word.start, word.end) for word in done.words]
+        for place, word, (start, end) in zip(piece.places, spoken, times.tolist(), strict=True):
+            words[place] = Word(text.recording, text.channel, start, end - start, word)
+    return words
+
+
+def _turns(
+    text: Sought, words: Mapping[int, Word], tokens: Sequence[_Token], least_confidence: float
+) -> Iterator[Turn]:
+    """A turn ends where the text's speaker changes, or the segmenter's speaker or class, or at a long pause."""
+    if not words:
+        return
+    pieces = {piece.first: piece for piece in text.pieces}
+    ends = {piece.places[-1]: piece.end for piece in text.pieces}
+
+    def voice(place: int) -> tuple[str, str, str]:
+        segment = text.utterance_at((words[place].start + words[place].end) / 2).segment
+        return tokens[place].speaker, segment.speaker or "", segment.kind
+
+    places, start = list[int](), text.pieces[0].start
+    for place, following in pairwise([*words, None]):
+        places.append(place)
+        if following in pieces:
+            end, next_start = ends[place], pieces[following].start
+            is_parted = next_start - end > _GAP or end - start > _LONGEST_TURN or _holds_speech(text, end, next_start)
+        elif following:
+            pause = words[place].end, words[following].start
+            is_parted = pause[1] - pause[0] > 2 * _GAP
+            end, next_start = (pause[0] + _GAP / 2, pause[1] - _GAP / 2) if is_parted else (sum(pause) / 2,) * 2
+        else:
+            end, next_start, is_parted = ends[place], 0.0, True
+        if is_parted or (following and voice(place) != voice(following)):
+            named, clustered, _ = voice(place)
+            speaker = "_".join(filter(None, [text.recording, *(named or clustered).lower().split()]))
+            if np.mean([words[n].confidence or 0.0 for n in places]) >= least_confidence:
+                said = " ".join(tokens[n].text for n in places)
+                yield Turn(
+                    text.recording, text.channel, speaker, round(start, 2), round(max(start, end), 2), labels(), said
+                )
+            places, start = [], next_start
+
+
+def _holds_speech(text: Sought, start: float, end: float) -> bool:
+    return sum(len(word.text) + 1 for word in text.heard_between(start, end)) > SLACK
+
+
+def _with_gaps(turns: Sequence[Turn], text: Sought) -> Iterator[Turn]:
+    """Between the turns, speech is not scored, and anything else is an empty turn in which each word is an error."""
+    edge = Turn(text.recording, text.channel, "inter_segment_gap", 0.0, 0.0, labels("gap"))
+    for before, after in pairwise([edge, *turns, replace(edge, start=text.script.end)]):
+        if before is not edge:
+            yield before
+        if _holds_speech(text, before.end, after.start):
+            yield excluded(text.recording, text.channel, before.end, after.start)
+        elif after.start - before.end > _GAP:
+            yield replace(edge, start=before.end, end=after.start)
