@@ -20,7 +20,7 @@ from scoring.formats.ctm import write_ctm
 def main(corpus: str, out: str) -> None:
     spelling = {" ".join(phones): word for _, word, _, phones in entries(lexicon_path("seed")) if word.isalpha()}
     heard = []
-    for turn in align(corpus).turns:
+    for turn in align(corpus, as_given=True).turns:
         for word, phones in zip(turn.words, turn.phones, strict=True):
             names = [phone.text for phone in phones]
             voiced = " ".join("Z" if name == "S" else name for name in names)

@@ -36,7 +36,11 @@ def main() -> None:
     parser.add_argument("--glm", default="english")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
-    corpus, aligned, cut = read_corpus(arguments.corpus), align(arguments.corpus, arguments.system).words, []
+    corpus, aligned, cut = (
+        read_corpus(arguments.corpus),
+        align(arguments.corpus, arguments.system, as_given=True).words,
+        [],
+    )
     for turn in corpus.spoken_turns:
         if own := [
             word for word in aligned if word.recording == turn.recording and turn.start <= word.start < turn.end

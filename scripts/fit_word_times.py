@@ -53,7 +53,7 @@ def example(samples: np.ndarray, aligned: AlignedTurn) -> Example:
 
 
 def examples_by_recording(corpus: Corpus) -> Iterator[list[Example]]:
-    for recording, turns in groupby(align(corpus).turns, lambda aligned: aligned.turn.recording):
+    for recording, turns in groupby(align(corpus, as_given=True).turns, lambda aligned: aligned.turn.recording):
         audio = read_audio(corpus.audio[recording])
         yield [example(audio[round(a.turn.start * RATE) : round(a.turn.end * RATE)], a) for a in turns]
 

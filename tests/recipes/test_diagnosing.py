@@ -25,7 +25,7 @@ T_AS_D |= {"hurt": "heard", "state": "stayed", "east": "eased", "about": "abowd"
 
 @pytest.fixture(scope="module")
 def aligned():
-    return align(DEMO)
+    return align(DEMO, as_given=True)
 
 
 def test_planted_errors_are_found_from_the_audio_and_a_ctm_alone(aligned, tmp_path, capsys):
@@ -64,7 +64,7 @@ def test_given_times_are_used_and_need_no_audio(aligned, tmp_path):
 
 def test_a_hypothesis_as_a_neural_recogniser_writes_it(tmp_path):
     """Brief, late, cased and punctuated words, with marks, digits and one word past the end of the audio."""
-    aligned = align(DEMO, "sphinx")
+    aligned = align(DEMO, "sphinx", as_given=True)
     written = {"ninety": "90", "night": "night.", "the": "The"}
     words = [w._replace(start=w.start + 0.04, duration=0.02, text=written.get(w.text, w.text)) for w in aligned.words]
     write_ctm(tmp_path / "hyp.ctm", [*words, Word("demo", "1", 2, 1, "[music]"), Word("demo", "1", 500, 1, "bye")])

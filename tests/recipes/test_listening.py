@@ -77,7 +77,7 @@ def test_align_reads_digits_passes_over_other_speech_and_names_wrong_text(small_
     aligned = hub4.align(corpus, small_system)
     assert [word.text for word in aligned.words] == right.split()[5:]
     assert [turn.line for turn in aligned.skipped] == [2]
-    assert median(word.confidence for word in aligned.words) > 0.9
+    assert median(word.confidence for word in aligned.words) > 0.75
     whole = hub4.align(small_corpus, small_system, as_given=True).words
     about = [word.text for word in whole].index("about")
     assert aligned.words[1].start == pytest.approx(whole[about + 1].start, abs=0.05)

@@ -254,7 +254,7 @@ def test_stored_text_scores_as_it_stands_and_gets_its_times(small_corpus, tmp_pa
     outcome = hub4.run("classic", small_corpus, tmp_path / "out", settings, report=False).outcomes["baseline"]
     assert outcome.result.total == hub4.score(small_corpus / "reference.stm", stored, "english").total
     assert outcome.result.total.errors == 2
-    exact = hub4.align(small_corpus, "sphinx").words
+    exact = hub4.align(small_corpus, "sphinx", as_given=True).words
     misses = [abs(word.start - true.start) for word, true in zip(outcome.transcript.words, exact, strict=True)]
     assert np.quantile(misses, 0.9) < 0.1
     with pytest.raises(InputError, match="stored output cannot be put through"):

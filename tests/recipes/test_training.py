@@ -70,7 +70,7 @@ def test_training_again_resumes_and_gives_the_same_bytes_on_any_number_of_cores(
 
 
 def test_alignment_recovers_known_boundaries(lab, tmp_path):
-    aligned = align(lab.folder / "test", lab.system)
+    aligned = align(lab.folder / "test", lab.system, as_given=True)
     assert np.percentile(np.abs([word.start for word in aligned.words] - lab.starts), 90) < 0.05
     assert "".join(phone.text for phone in aligned.phones) == "".join(word.text for word in aligned.words).upper()
     write_textgrids(tmp_path, aligned)
