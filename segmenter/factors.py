@@ -24,7 +24,7 @@ _CLEAN_RANGE = 38.0  # dB. To fit it again, take the value at which most of a la
 
 class Sound(NamedTuple):
     is_telephone: bool
-    background: frozenset[str]  # music or other, if there is one
+    background: tuple[str, ...]  # music or other, if there is one
     sex: str | None
 
 
@@ -43,7 +43,7 @@ def sound_between(start: float, end: float, segments: Sequence[Segment], powers:
     del kinds["noise"]  # as silence is called too
     kind, sex = (max(counts, key=counts.__getitem__, default=None) for counts in (kinds, sexes))
     if kind == "music+speech":
-        return Sound(False, frozenset(["music"]), sex)
+        return Sound(False, ("music",), sex)
     if shares and end - start < _WINDOW:  # a short turn is heard with the rest of its segment
         longest, more = max(shares, key=shares.__getitem__), _WINDOW - (end - start)
         start, end = min(start, max(longest.start, start - more)), max(end, min(longest.end, end + more))
@@ -51,7 +51,7 @@ def sound_between(start: float, end: float, segments: Sequence[Segment], powers:
         level_range(powers[round((start + _EDGE) * FRAME_RATE) : round(max(end - _EDGE, 0) * FRAME_RATE)])
         < _CLEAN_RANGE
     )
-    return Sound(kind == "telephone", frozenset(["other"] if is_degraded else []), sex)
+    return Sound(kind == "telephone", ("other",) if is_degraded else (), sex)
 
 
 def level_range(powers: np.ndarray) -> float:

@@ -91,7 +91,9 @@ def test_label_fills_in_only_what_is_lacking_and_follows_the_table(small_corpus,
     stm = "call 1 bo 0 16 hello\nweather 1 ann 0 8 <mine> hello\nweather 1 li 8.2 14 <o,unknown> hello\n"
     corpus = folder_of(tmp_path, small_corpus, {"reference.stm": stm + "weather 1 al 14 14.1 <F5,male> hello\n"})
     (tmp_path / "speakers.csv").write_text("speaker,dialect\nLi,non-native\nnobody,native\n")
-    summary = hub4.label(corpus, tmp_path / "out", speakers=tmp_path / "speakers.csv")
+    summary = hub4.label(
+        corpus, tmp_path / "out", speakers=tmp_path / "speakers.csv", workers=hub4.Workers(1, cache=tmp_path / "cache")
+    )
     labels = [turn.labels for turn in read_corpus(tmp_path / "out").reference.turns]
     assert labels == [("o", "f2", "male"), ("o", "f0", "female", "mine"), ("o", "fx", "female"), ("F5", "male")]
     assert "such as nobody" in str(summary) and "3 turns are model-labelled" in str(summary)
