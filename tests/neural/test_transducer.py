@@ -15,6 +15,7 @@ from recipes.experiments.recipe import DEMO
 from recipes.freezing import freeze, verify
 from recipes.models.encoders import Encoder, load_encoder
 from recipes.pipeline import Plugins, transcribe
+from recipes.recognisers.transducer.tasks import Decoding
 from recipes.systems import load_system
 from recipes.transcripts import lists_of
 from recognizer.data.audio import RATE, read_audio
@@ -123,6 +124,18 @@ def test_loud_syllables_far_from_any_word_are_a_gap_and_their_words_go_in_place(
     whole = filled(passage, Rivalled([Spelt("c", 8, 9, [1.0]), Spelt("d", 90, 99, [1.0])], [Change(1, 2, [], 4)]), 102)
     assert [word[:2] for word in whole.words[1:5]] == [("b", 60), ("c", 110), ("d", 192), ("e", 400)]
     assert [whole.words[change.first].text for change in whole.changes] == ["a", "d", "f"]
+
+
+def test_a_passage_that_is_dropped_whole_is_heard_again_in_pieces(tiny, tmp_path, monkeypatch):
+    def drops_long_passages(task):
+        sure = Rivalled([Spelt("Yes.", 20, 30, [0.9])], [])
+        return [sure if 150 < len(heard.level) <= 800 else Rivalled([], []) for heard in task.passages]
+
+    soundfile.write(tmp_path / "long.wav", read_audio(DEMO / "demo.opus")[7 * RATE : 19 * RATE], RATE)
+    monkeypatch.setattr(Decoding, "run", drops_long_passages)
+    assert transcribe(tmp_path / "long.wav", tiny, ["transducer.rehearings=0"]).words == []
+    starts = [word.start for word in transcribe(tmp_path / "long.wav", tiny, ["transducer.rehearings=1"]).words]
+    assert len(starts) >= 2 and starts[0] < 1 and starts[1] > 3
 
 
 def test_a_new_speaker_begins_a_sentence_if_one_begins_near():

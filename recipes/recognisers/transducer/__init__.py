@@ -1,7 +1,7 @@
 """The transducer: chop the speech, encode it, decode it, hear again what was dropped, and list the N best."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import batched, chain, groupby, islice
+from itertools import batched, chain, groupby, islice, pairwise
 from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
@@ -26,8 +26,10 @@ from recognizer.words.forms import Form
 from scoring.files import InputError
 from scoring.text.languages import language_code
 from segmenter.passages import NOBODY, Passage, batches
+from segmenter.pieces import FEWEST_FRAMES, Chopping
 
 _DECODED_TOGETHER = 16  # passages: enough that reading the decoder's weights at each step costs little
+_GAP_PIECES = Chopping("pauses", 3.0, 8.0)  # seconds
 
 
 class Transducer(Pretrained):
@@ -134,7 +136,7 @@ class Transducer(Pretrained):
         """Each passage's words with those of its gaps. A gap that gave words may still have a gap of its own."""
         said, doubtful = list(said), [(number, _in_turns(passage)) for number, (_, passage) in enumerate(owned)]
         for _ in range(self.rehearings):
-            gaps = [(n, gap) for n, within in doubtful for gap in gaps_in(said[n].words, heard[n].level, within)]
+            gaps = [(n, gap) for n, within in doubtful for gap in _short_gaps(said[n], heard[n], within)]
             alone = [(owned[number][0], _part(owned[number][1], gap)) for number, gap in gaps]
             doubtful = []
             for (number, gap), words in zip(gaps, self._hear(alone, system, encoder, workers)[1], strict=True):
@@ -142,6 +144,14 @@ class Transducer(Pretrained):
                     said[number] = filled(said[number], words, gap.start)
                     doubtful.append((number, gap))
         return said
+
+
+def _short_gaps(said: Rivalled, heard: Heard, within: range) -> Iterator[range]:
+    """A long gap is cut at pauses. Whole, it may be the very passage that was dropped, and be dropped again."""
+    for gap in gaps_in(said.words, heard.level, within):
+        cuts = [gap.start + cut for cut in _GAP_PIECES.cuts(heard.power[gap.start : gap.stop])]
+        pieces = (range(*bounds) for bounds in pairwise([gap.start, *cuts, gap.stop]))
+        yield from (piece for piece in pieces if len(piece) >= FEWEST_FRAMES)
 
 
 def _in_turns(passage: Passage) -> range:

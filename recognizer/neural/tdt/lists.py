@@ -36,7 +36,7 @@ def timed(rivalled: Rivalled, origin: int, length: int) -> Timed:
         bounds, said = [*starts.astype(int).tolist(), high], []
         for word, start, following in zip(words, bounds, bounds[1:], strict=False):
             end = following if following - word.last < _PAUSE else max(word.last + _TRAIL, start)
-            times = ((origin + time) / FRAME_RATE for time in (start, end))
+            times = (origin + start) / FRAME_RATE, (origin + end) / FRAME_RATE
             fit = float(np.log(word.probabilities).mean())
             said.append(Token(word.text, *times, round(min(word.probabilities), 4), round(fit, 3)))
         return said, bounds

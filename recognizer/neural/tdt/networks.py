@@ -37,7 +37,7 @@ class Decoder:
         names, blank = read_names(folder, "blank_token_id")
         self.device, self.tokens, self.texts = device, Tokens.of(names, blank), list(map(written_as, names))
         self.durations: list[int] = config.get("durations", [])
-        layers, width = config.get("num_decoder_layers"), config.get("decoder_hidden_size")
+        layers, width = config.get("num_decoder_layers", 0), config.get("decoder_hidden_size", 0)
         are_frames = isinstance(self.durations, list) and all(n in range(_LONGEST_DURATION) for n in self.durations)
         if not (are_frames and self.durations and layers in range(1, _MOST_LAYERS) and isinstance(width, int)):
             raise InputError("not a whole model: its durations or its decoder's sizes are impossible", folder)

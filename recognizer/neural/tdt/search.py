@@ -120,7 +120,9 @@ class _Search:
             frames = self.frames[torch.tensor([self.offsets[path.passage] + path.frame for path in paths])]
             scores, durations = self.decoder.join(frames, memory)
             best_scores, best_tokens = scores.topk(1 + _RIVALS)
-            all_scores = list(scores.cpu().numpy()) if self.listed.words else [None] * len(paths)
+            all_scores: Sequence[np.ndarray | None] = (
+                list(scores.cpu().numpy()) if self.listed.words else [None] * len(paths)
+            )
             steps = map(_Step, best_tokens.tolist(), best_scores.tolist(), durations, all_scores, strict=True)
             going = [row for row, step in enumerate(steps) if move(paths[row], step, memory, row)]
             if len(going) < len(paths):
