@@ -90,8 +90,10 @@ def align(setting: Setting) -> Contest:
         return f"{len(read_ctm(folder / 'out.ctm')):,} words placed"
 
     corpus = setting.inputs.test_set(setting.amount(CLIP, SHOW))
-    arguments = ["align", corpus.folder, "-o", "out.ctm"]
-    programs = _ours(setting, arguments, "recipes.aligning.align", corpus.folder, then=WRITE_CTM, result=placed)
+    arguments = ["align", corpus.folder, "-o", "out.ctm", "--as-given"]  # the peer's job
+    programs = _ours(
+        setting, arguments, "recipes.aligning.align", corpus.folder, then=WRITE_CTM, result=placed, as_given=True
+    )
     peer = driven("PocketSphinx", "pocketsphinx_align", "pocketsphinx", ["out.ctm", corpus.folder], placed)
     return _contest([corpus], [*programs, peer])
 

@@ -9,16 +9,14 @@ from recipes.engine.workers import Workers
 from recipes.recordings.sources import Source
 from recipes.recordings.speech import speech_of
 from recipes.segmenters import GmmSegmenter
-from recognizer.data.audio import RATE, Report
+from recognizer.data.audio import Report
 from recognizer.data.corpus import overrun
 from recognizer.data.readers.annotations import DECLARATIONS
 from recognizer.data.readers.speaker_table import Traits
-from recognizer.front_end.power import streamed_power
-from scoring.calibration.snr import FRAME_RATE
 from scoring.formats.stm import Category, Stm, Turn
 from scoring.labels import MODEL_LABELLED, condition_of, condition_of_factors, sex_of
 from scoring.text.non_words import sounds_spontaneous
-from segmenter.factors import Sound, sound_between
+from segmenter.factors import Sound, frame_levels, sound_between
 
 
 class HeardTurns(NamedTuple):
@@ -33,8 +31,8 @@ class Hearing(NamedTuple):
 
     def run(self) -> HeardTurns:
         segments = GmmSegmenter().segments(self.source, self.device)
-        powers = streamed_power(self.source.blocks(), RATE // FRAME_RATE)
-        return HeardTurns([sound_between(*span, segments, powers) for span in self.spans], self.source.report())
+        levels = frame_levels(self.source.blocks)
+        return HeardTurns([sound_between(*span, segments, levels) for span in self.spans], self.source.report())
 
 
 def with_labels(
