@@ -87,7 +87,7 @@ def align(
         forced = align_turns(every_piece, corpus.audio, loaded, track=track, workers=pool, path=reference)
     timed, aligned = {done.turn: done for done in forced.turns}, Aligned([], [], forced.guessed, forced.reports)
     for number, turn in enumerate(turns):
-        words, phones = {}, {}  # by their places among the turn's spoken words
+        words, phones = dict[int, Word](), dict[int, list[Word]]()  # by their places among the turn's spoken words
         for first, piece in pieces[number].items():
             if done := timed.get(piece):
                 places = places_of(done.words, words_of(piece), first)

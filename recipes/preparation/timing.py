@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from scoring.text.non_words import words_of
 
 _GAP = 1.0  # seconds. A longer pause parts two turns, and they share a shorter one
 _LONGEST_TURN = 30.0  # seconds, after which a turn ends with its piece
+_NO_WORD = -1  # the place after the last
 _STRICT = 0.75  # the mean confidence of a turn that is kept for training
 
 
@@ -105,18 +106,18 @@ def _turns(
         return tokens[place].speaker, segment.speaker or "", segment.kind
 
     places, start = list[int](), text.pieces[0].start
-    for place, following in pairwise([*words, None]):
+    for place, following in zip_longest(words, list(words)[1:], fillvalue=_NO_WORD):
         places.append(place)
         if following in pieces:
             end, next_start = ends[place], pieces[following].start
             is_parted = next_start - end > _GAP or end - start > _LONGEST_TURN or _holds_speech(text, end, next_start)
-        elif following:
+        elif following != _NO_WORD:
             pause = words[place].end, words[following].start
             is_parted = pause[1] - pause[0] > 2 * _GAP
             end, next_start = (pause[0] + _GAP / 2, pause[1] - _GAP / 2) if is_parted else (sum(pause) / 2,) * 2
         else:
             end, next_start, is_parted = ends[place], 0.0, True
-        if is_parted or (following and voice(place) != voice(following)):
+        if is_parted or voice(place) != voice(following):
             named, clustered, _ = voice(place)
             speaker = "_".join(filter(None, [text.recording, *(named or clustered).lower().split()]))
             if np.mean([words[n].confidence or 0.0 for n in places]) >= least_confidence:

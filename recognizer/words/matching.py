@@ -279,7 +279,7 @@ class _Matching:
         """The words of each piece. Inside a stretch, a piece ends only at a pause between two anchors."""
         placed = np.flatnonzero(~np.isnan(self.times[:, 0])).tolist()
         first = placed[0] if placed else 0
-        for word, following in pairwise([*placed, None]):
+        for word, following in pairwise([*placed, -1]):
             if following == word + 1 and not self.is_cut[following]:
                 pause = self.times[following, 0] - self.times[word, 1]
                 enough = _SHORT_PAUSE if self.times[word, 1] - self.times[first, 0] >= _PIECE else _LONG_PAUSE

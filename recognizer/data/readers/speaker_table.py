@@ -35,4 +35,6 @@ def parse_speaker_table(text: str, path: StrPath) -> dict[str, Traits]:
         if not traits or not set(traits) <= _TRAITS.keys():
             raise InputError(f"expected a speaker and then some of {', '.join(_TRAITS)}", path, line)
         table[name] = table.get(name, Traits())._replace(**{_TRAITS[trait]: trait for trait in traits})
+    if not table:
+        raise InputError("no speaker is listed", path)
     return table
