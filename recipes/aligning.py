@@ -11,11 +11,11 @@ from recipes.engine.workers import Workers
 from recipes.listening import listen_to_turns
 from recipes.models import pronouncing
 from recipes.models.acoustic import acoustic_model
-from recipes.recordings.speech import Speech, align_speech, speech_of
+from recipes.recognisers.gmm import Gmm
+from recipes.recordings.speech import Aligning, speech_of
 from recipes.registry import System
 from recipes.settings.layers import Overrides
 from recipes.settings.paths import check_paths
-from recipes.settings.sections import Model
 from recipes.systems import load_system
 from recognizer.data.audio import Report, Track
 from recognizer.data.corpus import REFERENCE, Corpus, read_corpus
@@ -130,19 +130,20 @@ def align_turns(
     path: StrPath | None = None,
 ) -> Aligned:
     """Align any turns that have text. `audio` gives each recording's file, and `path` the turns', for errors."""
-    chosen = load_system(system, settings)
-    if chosen.recogniser != "gmm":
-        raise InputError("alignment needs a GMM/HMM system, such as classic")
-    check_paths(chosen)
-    phones = acoustic_model(chosen.models.acoustic).phones
+    system = load_system(system, settings)
+    if not isinstance(recogniser := system.recogniser_in_use, Gmm):
+        raise InputError("alignment needs a GMM/HMM system, such as classic or tandem")
+    check_paths(system)
+    phones = acoustic_model(system.models.acoustic).phones
     turns = sorted(turns, key=lambda turn: (turn.recording, turn.channel, turn.start, turn.end))
-    dictionary = pronouncing.Dictionary.of(chosen.models, phones)
+    dictionary = pronouncing.Dictionary.of(system.models, phones)
     lexicon, guessed = pronouncing.pronunciations(dictionary, {word for turn in turns for word in words_of(turn)})
     channels = speech_of(turns, audio, lexicon, path, track)
     done = Aligned([], [], describe_guesses(guessed, phones))
     with workers or Workers() as pool:
-        tasks = [(speech, chosen.models.acoustic, pool.device) for speech in channels]
-        for speech, (alignments, report) in zip(channels, pool.map("align", _align_channel, tasks), strict=True):
+        listener = recogniser.listener(system, pool.device)
+        tasks = [Aligning(speech, listener, pool.device) for speech in channels]
+        for speech, (alignments, report) in zip(channels, pool.run("align", tasks), strict=True):
             if speech.source.path not in done.reports:
                 done.reports[speech.source.path] = report
                 report.log(speech.source.path)
@@ -152,10 +153,6 @@ def align_turns(
                 else:
                     done.turns.append(_timed(turn, words, alignment, phones))
     return done
-
-
-def _align_channel(speech: Speech, acoustic: Model, device: str) -> tuple[list[Alignment | None], Report]:
-    return align_speech(speech, acoustic, device), speech.source.report()
 
 
 def _timed(turn: Turn, words: Sequence[str], alignment: Alignment, phones: Sequence[str]) -> AlignedTurn:

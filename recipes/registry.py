@@ -14,6 +14,7 @@ from recipes.knowledge import Knowledge, with_knowledge
 from recipes.models.causal import CausalLm
 from recipes.recognisers.combined import Combined
 from recipes.recognisers.gmm import Gmm
+from recipes.recognisers.gmm.tandem import Tandem
 from recipes.recognisers.neural import Neural
 from recipes.recognisers.outside.command import Command
 from recipes.recognisers.outside.objects import PythonObject
@@ -33,6 +34,7 @@ class System(SharedSettings):
     """Everything that decides a system's words."""
 
     gmm: Gmm = Gmm()
+    tandem: Tandem = Tandem()
     neural: Neural = Neural()
     transducer: Transducer = Transducer()
     whisper: Whisper = Whisper()

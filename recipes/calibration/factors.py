@@ -12,6 +12,7 @@ from lm.text.compounds import Compounds
 from recipes.aligning import AlignedTurn, align_turns
 from recipes.engine.workers import Workers
 from recipes.models.language import language_model, measuring_model, mixed
+from recipes.recognisers.gmm import Gmm
 from recipes.recordings.sources import Source
 from recipes.recordings.speech import speech_of
 from recipes.registry import System
@@ -65,7 +66,7 @@ def measure_speakers(
         corpus.spoken_turns,
         corpus.audio,
         system,
-        {"recogniser": "gmm"},
+        {"recogniser": system.recogniser if isinstance(system.recogniser_in_use, Gmm) else "gmm"},
         workers=workers,
         path=corpus.folder / REFERENCE,
     )

@@ -7,11 +7,15 @@ import torch
 
 import lm
 from recipes.engine.resident import resident
+from recipes.models.encoders import Encoder, load_encoder
 from recipes.settings.sections import Model
 from recognizer.acoustics import sphinx
 from recognizer.acoustics.hmms import AcousticModel, load_model
 from recognizer.acoustics.mixtures import Mixtures, Scorer
 from recognizer.adaptation.model_sets import Differences, load_sets, restore
+from recognizer.neural.checkpoint import folder_of
+from recognizer.neural.conformer import Conformer
+from scoring.files import InputError
 
 
 class ModelSet(NamedTuple):
@@ -26,6 +30,20 @@ class ModelSet(NamedTuple):
 @resident(keep=4)
 def acoustic_model(model: Model) -> AcousticModel:
     return sphinx.read_model(lm.seed_path().with_name("en-us")) if model == "seed" else load_model(model)
+
+
+def on_cepstra(acoustic: Model) -> AcousticModel:
+    """A model that needs no encoder."""
+    if (model := acoustic_model(acoustic)).blocks:
+        raise InputError('this acoustic model hears through an encoder; set recogniser = "tandem"', acoustic)
+    return model
+
+
+def conformer(encoder: Encoder) -> Conformer:
+    """The encoder of a tandem front end."""
+    if not isinstance(model := load_encoder(encoder), Conformer):
+        raise InputError("a tandem front end needs a FastConformer, such as a Parakeet", folder_of(encoder.checkpoint))
+    return model
 
 
 @resident(keep=2)

@@ -10,6 +10,7 @@ import numpy as np
 from recipes.aligning import AlignedTurn, align_turns
 from recipes.engine.workers import Workers
 from recipes.listening import Sought, listen
+from recipes.recognisers.gmm import Gmm
 from recipes.recordings.jobs import plan_jobs
 from recipes.registry import System
 from recipes.systems import load_system
@@ -47,7 +48,7 @@ def timed_by_listening(
     for said in listen(plan_jobs(audio), {name: script.words for name, script in scripts.items()}, system, workers):
         heard[said.recording].append(said)
     sought = [Sought(name, "1", script, heard[name]) for name, script in scripts.items()]
-    aligner = system if system.recogniser == "gmm" else load_system()
+    aligner = system if isinstance(system.recogniser_in_use, Gmm) else load_system()
     pieces = [piece for text in sought for piece in text.turns().values()] if request.language == "en" else []
     forced = {done.turn: done for done in align_turns(pieces, audio, aligner, workers=workers).turns}
 

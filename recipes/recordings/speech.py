@@ -1,26 +1,33 @@
 """Transcribed speech, one channel of one recording at a time, as alignment and training take it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from recipes.models.acoustic import acoustic_model
+from recipes.models.acoustic import acoustic_model, conformer, on_cepstra
+from recipes.models.encoders import Encoder
 from recipes.recordings.sources import Source
 from recipes.settings.sections import Model
-from recognizer.data.audio import Track
+from recognizer.data.audio import Report, Track
 from recognizer.data.corpus import OVERRUN, channel_numbers, overrun
+from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.hidden_states import SUBFRAMES, Blocks, input_rows, restored
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
+from recognizer.neural.hearing import prepare
 from recognizer.search.alignment import Alignment
 from recognizer.search.forced import force_align
 from recognizer.words.lexicon import Lexicon, Variants
-from scoring.files import StrPath
+from scoring.files import InputError, StrPath
 from scoring.formats.stm import Turn
 from scoring.labels import condition_of
 from scoring.text.non_words import words_of
+from segmenter.passages import NOBODY, batches, chop_turns
+from segmenter.pieces import Chopping
+from segmenter.segments import Segment
 
 
 class Speech(NamedTuple):
@@ -58,19 +65,81 @@ def speech_of(
     return channels
 
 
-def turn_features(speech: Speech, acoustic: Model, device: str) -> list[np.ndarray]:
-    """Each turn's features, normalised by speaker and condition."""
-    model = acoustic_model(acoustic)
-    energies = band_energies(speech.source.blocks(), model.front_end, device)
+def turn_cepstra(speech: Speech, front_end: FrontEnd, device: str) -> list[np.ndarray]:
+    """Each turn's cepstra, normalised by speaker and condition."""
+    energies = band_energies(speech.source.blocks(), front_end, device)
     stretches = [energies[span] for span in speech.spans(len(energies))]
-    clusters = [(turn.speaker, condition_of(turn)) for turn in speech.turns]
-    normalised = normalised_cepstra(stretches, clusters, model.front_end)
-    return [projected(cepstra, model.projection, device) if len(cepstra) else cepstra for cepstra in normalised]
+    return normalised_cepstra(stretches, [(turn.speaker, condition_of(turn)) for turn in speech.turns], front_end)
 
 
-def align_speech(speech: Speech, acoustic: Model, device: str) -> list[Alignment | None]:
-    model = acoustic_model(acoustic)
-    return [
-        force_align(model.hmms, model.mixtures, features, speech.pronunciations(turn), torch.device(device))
-        for turn, features in enumerate(turn_features(speech, acoustic, device))
-    ]
+class EncoderFeatures(NamedTuple):
+    """The (frames, features) of each passage of samples, through a tandem front end."""
+
+    passages: Sequence[np.ndarray]
+    acoustic: Model
+    encoder: Encoder
+    levelling: bool
+
+    def run(self) -> list[np.ndarray]:
+        model, encoder, device = acoustic_model(self.acoustic), conformer(self.encoder), self.encoder.device
+        if not model.blocks or model.blocks != Blocks.of(encoder, model.blocks.numbers):
+            cause = "this acoustic model was not trained on the encoder that the settings in [tandem] name"
+            raise InputError(cause, self.acoustic)
+        prepared = [prepare(samples, SUBFRAMES, self.levelling) for samples in self.passages]
+        heard = [passage.samples for passage in prepared]
+        energies = [band_energies([samples], model.front_end, device) for samples in heard]
+        cepstra = normalised_cepstra(energies, range(len(energies)), model.front_end)
+        inputs = input_rows(encoder, model.blocks.numbers, heard, cepstra)
+        return [
+            restored(projected(rows, model.projection, device), passage)
+            for rows, passage in zip(inputs, prepared, strict=True)
+        ]
+
+
+class Listener(NamedTuple):
+    """An acoustic model, with what else its features need."""
+
+    acoustic: Model
+    encoder: Encoder | None  # of a tandem front end
+    chopping: Chopping  # these two are for the encoder
+    levelling: bool
+
+    def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]:
+        if self.encoder:
+            return self._through_encoder(speech, self.encoder)
+        model = on_cepstra(self.acoustic)
+        turns = turn_cepstra(speech, model.front_end, device)
+        return [projected(cepstra, model.projection, device) if len(cepstra) else cepstra for cepstra in turns]
+
+    def _through_encoder(self, speech: Speech, encoder: Encoder) -> list[np.ndarray]:
+        """Turns that meet are heard together, and a short one with its surroundings."""
+        segments = [Segment(turn.start, turn.end, "speech") for turn in speech.turns]
+        passages, duration = chop_turns(speech.source.blocks(), segments, False, self.chopping)
+        spans, width = speech.spans(round(duration * FRAME_RATE)), acoustic_model(self.acoustic).mixtures.means.shape[2]
+        turns = [np.zeros((span.stop - span.start, width), np.float32) for span in spans]
+        for batch in batches(passages):
+            task = EncoderFeatures([passage.samples for passage in batch], self.acoustic, encoder, self.levelling)
+            for passage, frames in zip(batch, task.run(), strict=True):
+                for turn, first, last in passage.spans:
+                    if turn != NOBODY and len(turns[turn]):
+                        turns[turn][passage.start + first - spans[turn].start :][: last - first] = frames[first:last]
+        return turns
+
+
+class AlignedSpeech(NamedTuple):
+    alignments: list[Alignment | None]  # of each turn
+    report: Report  # on the audio file
+
+
+class Aligning(NamedTuple):
+    speech: Speech
+    listener: Listener
+    device: str
+
+    def run(self) -> AlignedSpeech:
+        model, device = acoustic_model(self.listener.acoustic), torch.device(self.device)
+        alignments = [
+            force_align(model.hmms, model.mixtures, features, self.speech.pronunciations(turn), device)
+            for turn, features in enumerate(self.listener.turn_features(self.speech, self.device))
+        ]
+        return AlignedSpeech(alignments, self.speech.source.report())

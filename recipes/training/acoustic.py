@@ -2,34 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from recipes.engine.workers import Workers
+from recipes.models.acoustic import conformer
+from recipes.models.encoders import Encoder
 from recipes.settings.paths import check_paths
 from recipes.systems.saving import check_destination, save_system
 from recipes.training import passes, stages
 from recipes.training.material import Material, gather, weighted_lexicon
-from recipes.training.network import train_mmi, train_network
+from recipes.training.network import Lessons, train_mmi, train_network
 from recipes.training.sets import build_sets, scarce_shards
 from recipes.training.settings import States, Training
 from recipes.training.shards import (
     Alignments,
+    Cepstra,
     Shard,
     clear_work,
-    grouped,
     make_shards,
     projected,
-    recorded,
     thinned,
+    with_alignments,
     work_folder,
 )
-from recipes.training.simulating import SIMULATED, simulated
+from recipes.training.simulating import MULTI_CONDITION, Simulated
 from recipes.training.stages import Trained
-from recognizer.acoustics.hmms import AcousticModel, save_model
+from recognizer.acoustics.hmms import AcousticModel, Hmms, save_model
 from recognizer.adaptation.model_sets import save_sets
 from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.hidden_states import Blocks
 from recognizer.front_end.projection import Layer
 from recognizer.front_end.spectra import FRAME_RATE
+from recognizer.training.bottleneck import OnSpectra
+from recognizer.training.upsampler import OnEncoder
 from recognizer.words.lexicon import format_lexicon
 from scoring.files import write_text
 
@@ -45,7 +52,7 @@ def run(recipe: Training, out: Path, workers: Workers) -> str:
     """Write a system to `out`, and return a summary."""
     check_paths(recipe)
     check_destination(out, recipe, "train", _FILES)
-    material = gather(workers, recipe.corpus, recipe.models)
+    material = gather(workers, recipe.corpus, recipe.models, hours=recipe.hours)
     trainer = _Trainer(recipe, material, workers, work_folder(out))
     model, alignments, features = trainer.train()
     built = {
@@ -58,7 +65,7 @@ def run(recipe: Training, out: Path, workers: Workers) -> str:
     }
     lexicon = weighted_lexicon(material, alignments) if recipe.variant_probabilities else {}
     if recipe.sets:  # the last of the work, so that the files are written together
-        if recipe.projection != "bottleneck":
+        if not recipe.has_network:
             features = features + scarce_shards(workers, material, model, recipe.sets, recipe.sounds, trainer.folder)
         sets = build_sets(workers, material, model, features, alignments, recipe.sets)
         save_sets(out / "sets.safetensors", model.mixtures, sets, recipe.sets.share)
@@ -72,28 +79,39 @@ def run(recipe: Training, out: Path, workers: Workers) -> str:
         recipe = recipe.model_copy(update={"unwritten": ()})  # English hesitations are words in other languages
     possible = tuple(sound for sound in recipe.search.hesitations if set(sound.split()) <= set(model.phones))
     recipe = recipe.model_copy(update={"search": recipe.search.model_copy(update={"hesitations": possible})})
-    save_system(out, recipe.model_copy(update={"recogniser": "gmm", "models": recipe.models.model_copy(update=files)}))
+    recogniser, models = "tandem" if model.blocks else "gmm", recipe.models.model_copy(update=files)
+    save_system(out, recipe.model_copy(update={"recogniser": recogniser, "models": models}))
     clear_work(trainer.folder)
     return _summary(out, model, material, alignments)
+
+
+class Built(NamedTuple):
+    model: AcousticModel
+    alignments: Alignments  # the last
+    features: list[Shard]  # that it was trained on
 
 
 class _Trainer:
     def __init__(self, recipe: Training, material: Material, workers: Workers, folder: str) -> None:
         self.recipe, self.workers, self.folder = recipe, workers, folder
-        self.channels, self.phones = material.channels, material.dictionary.phones
+        self.channels, self.groups, self.phones = material.channels, material.groups, material.dictionary.phones
 
-    def train(self) -> tuple[AcousticModel, Alignments, list[Shard]]:
-        """The model, the last alignments, and the features that it was trained on."""
-        recipe, cepstra = self.recipe, self._cepstra(self.recipe.front_end)
+    def train(self) -> Built:
+        recipe = self.recipe
+        encoder = recipe.tandem.encoder(self.workers.device) if recipe.projection == "tandem" else None
+        if encoder:  # refuse a block that it lacks before any work
+            Blocks.of(conformer(encoder), recipe.upsampler.blocks)
+        cepstra = self._cepstra(recipe.front_end)
         differences = projected(self.workers, cepstra, ())
         trained = self.workers.step("monophones", stages.train_monophones, differences, self.channels, self.phones)
         few = thinned(differences, _FIRST_FRAMES)
         trained = self._triphones(few, self._align(few, trained), _FIRST_TRIPHONES)
         alignments = self._align(differences, trained)
-        if recipe.projection != "bottleneck":
-            return self._finish(recipe.front_end, cepstra, alignments, trained, recipe.model, recipe.speaker_adaptive)
-        teacher, alignments, _ = self._finish(recipe.front_end, cepstra, alignments, trained, recipe.model, True)
-        return self._with_bottleneck(teacher, alignments)
+        if encoder:
+            return self._with_encoder(encoder, trained.hmms, alignments)
+        adaptive = recipe.speaker_adaptive or recipe.has_network
+        built = self._finish(recipe.front_end, cepstra, alignments, trained, recipe.model, adaptive)
+        return self._with_bottleneck(built.model.hmms, built.alignments) if recipe.has_network else built
 
     def retrain(self, front_end: FrontEnd, alignments: Alignments) -> AcousticModel:
         """A model with another front end, from known alignments."""
@@ -101,7 +119,9 @@ class _Trainer:
         first = self._triphones(
             thinned(projected(self.workers, cepstra, ()), _FIRST_FRAMES), alignments, States(gaussians=1)
         )
-        return self._finish(front_end, cepstra, alignments, first, self.recipe.model, self.recipe.speaker_adaptive)[0]
+        return self._finish(
+            front_end, cepstra, alignments, first, self.recipe.model, self.recipe.speaker_adaptive
+        ).model
 
     def cross_word(self, model: AcousticModel, features: list[Shard], alignments: Alignments) -> AcousticModel:
         """The model's twin with contexts across words, on the same features."""
@@ -124,60 +144,82 @@ class _Trainer:
         first: Trained,
         size: States,
         adaptive: bool,
-    ) -> tuple[AcousticModel, Alignments, list[Shard]]:
+    ) -> Built:
         layers: tuple[Layer, ...] = ()
         if self.recipe.projection != "differences":
-            shape = (first.hmms, self.recipe.lda.taps, self.recipe.lda.size)
-            layers = (self.workers.step("LDA and MLLT", stages.discriminant_layer, cepstra, alignments, *shape),)
+            layers = (self._discriminants(cepstra, alignments, first.hmms, self.recipe.lda.taps),)
         features = projected(self.workers, cepstra, layers)
         if not adaptive:
             trained = self._triphones(features, alignments, size)
             alignments = self._align(features, trained)
             trained = self._steps(trained, features, alignments, 3)
             model = AcousticModel(front_end, self.phones, *trained[:2], layers)
-            return self._weighted(model, features, alignments), alignments, features
+            return Built(self._weighted(model, features, alignments), alignments, features)
         normalised = features
         for shape_of_round in (_FIRST_TRIPHONES, size):  # a small model first, whose only use is to normalise speakers
             trained = self._triphones(normalised, alignments, shape_of_round)
             spoken = AcousticModel(front_end, self.phones, *trained[:2]).spoken
-            normalised = passes.normalise_speakers(self.workers, normalised, alignments, *trained[:2], spoken)
+            data = with_alignments(normalised, alignments)
+            makers = [passes.SpeakerNormalised(part, trained.hmms, trained.mixtures, spoken) for part in data]
+            normalised = make_shards(self.workers, "fMLLR", self.folder, makers)
         alignments = self._align(normalised, trained)
         trained = self._steps(trained, normalised, alignments, 3)
         independent = self._steps(trained, features, alignments, 3).mixtures
-        return (
-            AcousticModel(front_end, self.phones, trained.hmms, independent, layers, trained.mixtures),
-            alignments,
-            features,
-        )
+        model = AcousticModel(front_end, self.phones, trained.hmms, independent, layers, trained.mixtures)
+        return Built(model, alignments, features)
 
-    def _with_bottleneck(
-        self, teacher: AcousticModel, alignments: Alignments
-    ) -> tuple[AcousticModel, Alignments, list[Shard]]:
+    def _with_bottleneck(self, teacher: Hmms, alignments: Alignments) -> Built:
         """The Gaussians, and then MMI, are trained on copies of the corpus that the network has not heard."""
-        recipe, settings, workers = self.recipe, self.recipe.bottleneck, self.workers
-        seeds = range(1, 1 + settings.copies + settings.mmi_copies)
-        network = train_network(workers, self._copies(seeds[: settings.copies]), alignments, teacher.hmms, settings)
-        unwarped = self._copies([0], 0)
-        narrow = projected(workers, unwarped, network.layers())
-        shape = (teacher.hmms, 1, recipe.lda.size)
-        last = workers.step("LDA and MLLT", stages.discriminant_layer, narrow, alignments, *shape)
+        settings = self.recipe.bottleneck
+        design, seeds = OnSpectra(settings.front_end.bands, settings.width), range(1, 1 + settings.copies)
+        copies = partial(self._copies, front_end=settings.front_end)
+        lessons = Lessons(design, copies(seeds, warp=_WARP), alignments, settings.epochs)
+        more = copies(range(seeds.stop, seeds.stop + settings.mmi_copies), warp=_WARP)
+        mmi = lessons._replace(shards=more, epochs=settings.mmi_epochs)
+        return self._on_network(settings.front_end, teacher, lessons, copies([0]), mmi)
+
+    def _with_encoder(self, encoder: Encoder, teacher: Hmms, alignments: Alignments) -> Built:
+        """A pass of the encoder costs more than all the rest, so every stage is trained on the same copies."""
+        settings, front_end = self.recipe.upsampler, self.recipe.front_end
+        blocks = Blocks.of(conformer(encoder), settings.blocks)
+        copies = self._copies(range(settings.copies), front_end, encoder=encoder, blocks=blocks.numbers)
+        design = OnEncoder.fitted(stages.sample_of(copies), settings.width)
+        lessons = Lessons(design, copies, alignments, settings.epochs)
+        mmi = lessons._replace(epochs=settings.mmi_epochs)
+        built = self._on_network(front_end, teacher, lessons, copies, mmi)
+        return built._replace(model=replace(built.model, blocks=blocks))
+
+    def _on_network(
+        self, front_end: FrontEnd, teacher: Hmms, lessons: Lessons, inputs: list[Shard], mmi: Lessons
+    ) -> Built:
+        """Train a network on the teacher's states, Gaussians on its features of `inputs`, and then both by MMI."""
+        workers, alignments = self.workers, lessons.alignments
+        network = train_network(workers, lessons, teacher)
+        narrow = projected(workers, inputs, network.layers())
+        last = self._discriminants(narrow, alignments, teacher, 1)
         features = projected(workers, narrow, [last])
-        trained = self._triphones(features, alignments, recipe.model)
-        model = AcousticModel(settings.front_end, self.phones, *trained[:2], network.layers(last))
-        if not settings.mmi_copies:
-            return model, alignments, features
-        model = train_mmi(workers, self._copies(seeds[settings.copies :]), alignments, network, last, model, settings)
-        return model, alignments, projected(workers, unwarped, model.projection)
+        trained = self._triphones(features, alignments, self.recipe.model)
+        model = AcousticModel(front_end, self.phones, trained.hmms, trained.mixtures, network.layers(last))
+        if not (mmi.shards and mmi.epochs):
+            return Built(model, alignments, features)
+        model = train_mmi(workers, mmi, network, last, model)
+        return Built(model, alignments, projected(workers, inputs, model.projection))
 
     def _cepstra(self, front_end: FrontEnd) -> list[Shard]:
-        return make_shards(
-            self.workers, "features", self.folder, recorded, [(own, front_end) for own in grouped(self.channels)]
-        )
+        makers = [Cepstra(channels, front_end) for channels in self.groups]
+        return make_shards(self.workers, "features", self.folder, makers)
 
-    def _copies(self, seeds: Sequence[int], warp: float = _WARP) -> list[Shard]:
-        how = (self.recipe.bottleneck.front_end, self.recipe.sounds, ("F0", *SIMULATED), warp)
-        tasks = [(own, *how, seed) for seed in seeds for own in grouped(self.channels)]
-        return make_shards(self.workers, "simulate", self.folder, simulated, tasks)
+    def _copies(self, seeds: Sequence[int], front_end: FrontEnd, **options: Any) -> list[Shard]:
+        makers = [
+            Simulated(channels, front_end, self.recipe.sounds, MULTI_CONDITION, seed, **options)
+            for seed in seeds
+            for channels in self.groups
+        ]
+        return make_shards(self.workers, "simulate", self.folder, makers)
+
+    def _discriminants(self, shards: Sequence[Shard], alignments: Alignments, hmms: Hmms, taps: int) -> Layer:
+        size = self.recipe.lda.size
+        return self.workers.step("LDA and MLLT", stages.discriminant_layer, shards, alignments, hmms, taps, size)
 
     def _align(self, shards: Sequence[Shard], trained: Trained) -> Alignments:
         return self.workers.step("alignments", passes.align, shards, self.channels, *trained[:2])
@@ -199,5 +241,6 @@ def _summary(out: Path, model: AcousticModel, material: Material, alignments: Al
     }
     for name, (listed, what) in listings.items():
         write_text(out / name, "".join(f"{line}\n" for line in listed))
-        lines += [f"{len(listed)} {what}: see {out / name}"] * bool(listed)
+        if listed:
+            lines.append(f"{len(listed)} {what}: see {out / name}")
     return "\n".join(lines) + "\n"

@@ -1,7 +1,6 @@
 """A corpus made ready for training: checked all through first, with a pronunciation for each of its words."""
 
-import math
-from collections import ChainMap, Counter
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,12 @@ from recipes.models import pronouncing
 from recipes.recordings.sources import measure
 from recipes.recordings.speech import Speech, speech_of
 from recipes.settings.sections import Models
-from recipes.training.shards import Alignments
+from recipes.training.shards import Alignments, Channels, grouped
 from recognizer.acoustics.hmms import MOST_PHONES, SILENCE
 from recognizer.data.corpus import REFERENCE, overrun, read_corpus
+from recognizer.training.variants import weigh_variants
 from recognizer.words.dictionary import describe_guesses
-from recognizer.words.lexicon import FILLER, Lexicon, phones_in
+from recognizer.words.lexicon import Lexicon, phones_in
 from recognizer.words.marks import noise_of
 from scoring.files import InputError
 from scoring.text.non_words import words_of
@@ -24,6 +24,7 @@ from scoring.text.non_words import words_of
 @dataclass(frozen=True)
 class Material:
     channels: list[Speech]
+    groups: list[Channels]  # of each shard, as far as they are used
     dictionary: pronouncing.Dictionary
     guessed: list[str]  # a line for each pronunciation that came from letter-to-sound
 
@@ -31,18 +32,22 @@ class Material:
         """A line for each turn that has no alignment."""
         return [
             f"{speech.listed_in}:{turn.line}: {turn.recording} {turn.start:.2f} to {turn.end:.2f}"
-            for channel, speech in enumerate(self.channels)
+            for group in self.groups
+            for channel, speech in group
             for number, turn in enumerate(speech.turns)
             if (channel, number) not in alignments
         ]
 
 
-def gather(workers: Workers, folder: Path, chosen: Models, phones: Sequence[str] | None = None) -> Material:
+def gather(
+    workers: Workers, folder: Path, models: Models, phones: Sequence[str] | None = None, hours: float | None = None
+) -> Material:
     """Without `phones`, the phone set is the lexicon's, a pause, and each noise that the transcripts mark."""
     faults: list[str] = []
     corpus = read_corpus(folder, faults)
     reference, turns = folder / REFERENCE, [turn for turn in corpus.spoken_turns if words_of(turn)]
-    faults += [f"{reference}: no turn has any words"] * (not turns)
+    if not turns:
+        faults.append(f"{reference}: no turn has any words")
     by_recording: dict[str, list] = {}
     for turn in turns:
         by_recording.setdefault(turn.recording.casefold(), []).append(turn)
@@ -58,31 +63,28 @@ def gather(workers: Workers, folder: Path, chosen: Models, phones: Sequence[str]
     words = sorted({word for turn in turns for word in words_of(turn)})
     if phones is None:
         phones = sorted(
-            {*phones_in(pronouncing.lexicon_path(chosen.lexicon)), SILENCE, *filter(None, map(noise_of, words))}
+            {*phones_in(pronouncing.lexicon_path(models.lexicon)), SILENCE, *filter(None, map(noise_of, words))}
         )
-    dictionary = pronouncing.Dictionary.of(chosen, phones)
+    dictionary = pronouncing.Dictionary.of(models, phones)
     try:
         if len(phones) > MOST_PHONES:
-            raise InputError(f"{len(phones)} phones are more than the limit of {MOST_PHONES}", chosen.lexicon)
+            raise InputError(f"{len(phones)} phones are more than the limit of {MOST_PHONES}", models.lexicon)
         lexicon, guessed = pronouncing.pronunciations(dictionary, [] if faults else words)
     except InputError as error:
         faults.append(str(error))
     if faults:
         raise InputError("\n".join(faults))
-    return Material(speech_of(turns, audio, lexicon, reference), dictionary, describe_guesses(guessed, phones))
+    channels = speech_of(turns, audio, lexicon, reference)
+    return Material(channels, grouped(channels, hours), dictionary, describe_guesses(guessed, phones))
 
 
 def weighted_lexicon(material: Material, alignments: Alignments) -> Lexicon:
     """The corpus's words that have variants, each weighted by its use against the commonest, and those guessed."""
-    lexicon, uses = pronouncing.listed(material.dictionary), Counter[tuple[str, tuple[int, ...]]]()
-    for (channel, turn), alignment in alignments.items():
-        spoken: dict[int, list[int]] = {}
-        for word, phone in zip(alignment.words.tolist(), alignment.phones.tolist(), strict=True):
-            spoken.setdefault(word, []).append(phone)
-        uses.update((material.channels[channel].words[turn][n], tuple(own)) for n, own in spoken.items() if n != FILLER)
-    weighted = {}
-    for word, variants in sorted(ChainMap(*(speech.variants for speech in material.channels)).items()):
-        most = max(uses[word, phones] for phones in variants)
-        if not noise_of(word) and (len(variants) > 1 or word not in lexicon):
-            weighted[word] = {phones: math.log((uses[word, phones] + 1) / (most + 1)) for phones in variants}
-    return weighted
+    lexicon, channels = pronouncing.listed(material.dictionary), material.channels
+    variants = {
+        word: choices
+        for word, choices in ChainMap(*(speech.variants for speech in channels)).items()
+        if not noise_of(word) and (len(choices) > 1 or word not in lexicon)
+    }
+    turns = ((channels[channel].words[turn], alignment) for (channel, turn), alignment in alignments.items())
+    return weigh_variants(variants, turns)

@@ -50,7 +50,9 @@ def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     elif all((recipe.corpus / name).is_dir() for name in ("speech", "music", "noise")):
         seeds = [(recipe.seed << 20) + show for show in range(math.ceil(recipe.hours * 3600 / SHOW_SECONDS))]
         batches = (seeds[first : first + _SHOWS_A_TASK] for first in range(0, len(seeds), _SHOWS_A_TASK))
-        parts = workers.map("simulate", simulated_examples, [(recipe.corpus, own, recipe.features) for own in batches])
+        parts = workers.map(
+            "simulate", simulated_examples, [(recipe.corpus, batch, recipe.features) for batch in batches]
+        )
     else:
         raise InputError(f"the segmenter needs a {CLASSES} here, or the folders speech, music and noise", recipe.corpus)
     examples = joined(parts)
@@ -117,9 +119,9 @@ def _voices(folder: Path) -> Iterator[Voice]:
             samples = read_audio(path, number)
             for turn in turns:
                 if turn.channel.upper() == channel and condition_of(turn) not in ("F3", "FX"):
-                    own = said[turn.speaker, sex_of(turn), condition_of(turn) == "F2"]
-                    if sum(map(len, own)) < _VOICE_SECONDS * RATE:
-                        own.append(samples[round(turn.start * RATE) : round(turn.end * RATE)].copy())
+                    heard = said[turn.speaker, sex_of(turn), condition_of(turn) == "F2"]
+                    if sum(map(len, heard)) < _VOICE_SECONDS * RATE:
+                        heard.append(samples[round(turn.start * RATE) : round(turn.end * RATE)].copy())
     for speaker, sex, telephone in list(said):
         samples = np.concatenate(said.pop((speaker, sex, telephone)))
         yield Voice(speaker, samples, sex, telephone or _is_narrowband(samples))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,9 @@ from pydantic import Field
 from recipes.engine.workers import Workers
 from recipes.experiments.recipe import Sounds
 from recipes.models.acoustic import acoustic_model
+from recipes.models.encoders import Encoder
+from recipes.recognisers.gmm import Gmm
+from recipes.recordings.speech import Listener
 from recipes.settings.sections import Section
 from recipes.systems import load_system
 from recipes.systems.saving import check_destination, save_system
@@ -20,18 +23,19 @@ from recipes.training.material import Material, gather
 from recipes.training.settings import Sets
 from recipes.training.shards import (
     Alignments,
+    Channels,
+    Made,
     Shard,
     Take,
     clear_work,
     frames_in,
-    grouped,
     make_shards,
     only,
     projected,
-    recorded,
+    takes_of,
     work_folder,
 )
-from recipes.training.simulating import simulated
+from recipes.training.simulating import Simulated
 from recognizer.acoustics.estimation import reestimate
 from recognizer.acoustics.hmms import AcousticModel
 from recognizer.acoustics.mixtures import Mixtures
@@ -56,13 +60,14 @@ class Recipe(Section):
 def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     system, folder = load_system(recipe.system), work_folder(out)
     check_destination(out, system, "sets", ["sets.safetensors"])
-    if system.recogniser != "gmm":
+    if not isinstance(recogniser := system.recogniser_in_use, Gmm):
         raise InputError("model sets are for a GMM/HMM system", recipe.system)
     model = acoustic_model(system.models.acoustic)
     material = gather(workers, recipe.corpus, system.models, model.phones)
-    clean = recorded_shards(workers, material, model, folder)
+    listener = recogniser.listener(system, workers.device)
+    clean = recorded_shards(workers, material, listener, folder)
     alignments = workers.step("alignments", passes.align, clean, material.channels, model.hmms, model.mixtures)
-    shards = clean + scarce_shards(workers, material, model, recipe.sets, recipe.sounds, folder)
+    shards = clean + scarce_shards(workers, material, model, recipe.sets, recipe.sounds, folder, listener.encoder)
     sets = build_sets(workers, material, model, shards, alignments, recipe.sets)
     save_sets(out / "sets.safetensors", model.mixtures, sets, recipe.sets.share)
     save_system(
@@ -72,17 +77,33 @@ def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     return f"Built the model sets {', '.join(sets)} from {len(alignments)} turns.\n"
 
 
-def recorded_shards(workers: Workers, material: Material, model: AcousticModel, folder: str) -> list[Shard]:
-    tasks = [(own, model.front_end) for own in grouped(material.channels)]
-    return projected(workers, make_shards(workers, "features", folder, recorded, tasks), model.projection)
+class _Features(NamedTuple):
+    channels: Channels
+    listener: Listener
+
+    def make(self, device: str) -> Made:
+        for number, speech in self.channels:
+            yield from zip(takes_of(number, speech), self.listener.turn_features(speech, device), strict=True)
+
+
+def recorded_shards(workers: Workers, material: Material, listener: Listener, folder: str) -> list[Shard]:
+    """The features of the speech as it is."""
+    makers = [_Features(channels, listener) for channels in material.groups]
+    return make_shards(workers, "features", folder, makers)
 
 
 def scarce_shards(
-    workers: Workers, material: Material, model: AcousticModel, settings: Sets, sounds: Sounds, folder: str
+    workers: Workers,
+    material: Material,
+    model: AcousticModel,
+    settings: Sets,
+    sounds: Sounds,
+    folder: str,
+    encoder: Encoder | None = None,
 ) -> list[Shard]:
     """One copy of the corpus, shared among the conditions that it has too little of."""
     minutes = defaultdict[str, float](float)
-    for turn in (turn for speech in material.channels for turn in speech.turns):
+    for turn in (turn for group in material.groups for _, speech in group for turn in speech.turns):
         minutes[condition_of(turn)] += (turn.end - turn.start) / 60
     possible = {"F2": True, "F3": sounds.music, "F4": sounds.noise or sounds.rooms or sounds.speech}
     scarce = [
@@ -90,8 +111,12 @@ def scarce_shards(
     ]
     if not scarce:
         return []
-    tasks = [(own, model.front_end, sounds, scarce, 0.0, 0) for own in grouped(material.channels)]
-    return projected(workers, make_shards(workers, "simulate", folder, simulated, tasks), model.projection)
+    blocks = model.blocks.numbers if model.blocks else ()
+    makers = [
+        Simulated(channels, model.front_end, sounds, scarce, seed=0, encoder=encoder, blocks=blocks)
+        for channels in material.groups
+    ]
+    return projected(workers, make_shards(workers, "simulate", folder, makers), model.projection)
 
 
 def build_sets(
@@ -110,16 +135,16 @@ def build_sets(
     def speakers_sex(take: Take) -> str | None:
         return sex_of(material.channels[take.turn[0]].turns[take.turn[1]])
 
-    def adapted(start: Mixtures, own: Sequence[Shard]) -> Mixtures:
-        return workers.step("model sets", adapt_mixtures, replace(model, mixtures=start), own, alignments, settings)
+    def adapted(start: Mixtures, data: Sequence[Shard]) -> Mixtures:
+        return workers.step("model sets", adapt_mixtures, replace(model, mixtures=start), data, alignments, settings)
 
     shards, sets = only(shards, lambda take: take.turn in alignments), {}
     common = adapted(model.mixtures, shards) if settings.relative else model.mixtures
-    for family, own in _divided(shards, family_of, FAMILIES):
-        sets[family] = adapted(common, own) if settings.conditions else common
-        for sex, sexed in _divided(own, speakers_sex, ("female", "male") if settings.sex else ()):
+    for family, data in _divided(shards, family_of, FAMILIES):
+        sets[family] = adapted(common, data) if settings.conditions else common
+        for sex, sexed in _divided(data, speakers_sex, ("female", "male") if settings.sex else ()):
             sets[f"{family}-{sex}"] = adapted(sets[family], sexed)
-    return {name: carried_over(own, common, model.mixtures) for name, own in sets.items()}
+    return {name: carried_over(moved, common, model.mixtures) for name, moved in sets.items()}
 
 
 def _divided(
@@ -127,9 +152,9 @@ def _divided(
 ) -> Iterator[tuple[str, list[Shard]]]:
     """The takes with each of these labels, where they are enough for a set."""
     for name in names:
-        own = only(shards, lambda take: label(take) == name)  # noqa: B023
-        if frames_in(own) >= _FEWEST_FRAMES:
-            yield name, own
+        data = only(shards, lambda take: label(take) == name)  # noqa: B023
+        if frames_in(data) >= _FEWEST_FRAMES:
+            yield name, data
 
 
 def adapt_mixtures(
@@ -139,9 +164,7 @@ def adapt_mixtures(
     start, tree = model.mixtures, mllr.regression_tree(model, _CLASSES)
     adapted = start
     for step in range(4):
-        total = passes.summed(
-            workers, "statistics", passes.statistics, shards, alignments, model.hmms, adapted, workers.device
-        )
+        total = passes.statistics(workers, shards, alignments, model.hmms, adapted)
         if step < 2:
             adapted = prior = mllr.estimate(
                 start, total, tree, _MLLR_PRIOR, _MLLR_PRIOR if settings.variances else np.inf

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from recipes.experiments.recipe import Sounds
 from recipes.registry import System
@@ -47,6 +47,16 @@ class Bottleneck(Section):
         return self
 
 
+class Upsampler(Section):
+    """The network from the hidden states of the `tandem` section's encoder to features."""
+
+    blocks: tuple[PositiveInt, ...] = Field((12, 16), min_length=1, description="of the encoder, counted from 1")
+    copies: int = Field(1, ge=1, le=100, description="of the corpus under simulated conditions")
+    width: int = Field(256, ge=8, le=4096, description="of the hidden layers")
+    epochs: float = Field(10.0, gt=0, le=1000, description="over all the copies")
+    mmi_epochs: float = Field(0.0, ge=0, le=1000, description="then, of the network and the Gaussians together")
+
+
 class Sets(Section):
     """How model sets are adapted, by MLLR and then MAP."""
 
@@ -65,18 +75,26 @@ class Training(System):
 
     task: Literal["train"] = "train"
     corpus: Path
+    hours: float | None = Field(None, gt=0, description="train on only about this much of the corpus")
     front_end: FrontEnd = FrontEnd()
     telephone: FrontEnd | None = Field(None, description="also train a model with this front end, for telephone speech")
     model: States = States()
     tied_weights: TiedWeights = TiedWeights()
     cross_word_rescoring: bool = Field(False, description="also train a cross-word model to rescore N-best lists with")
-    projection: Literal["differences", "lda", "bottleneck"] = Field("lda", description="what the Gaussians see")
+    projection: Literal["differences", "lda", "bottleneck", "tandem"] = Field(
+        "lda", description="what the Gaussians see"
+    )
     lda: Lda = Lda()
     bottleneck: Bottleneck = Bottleneck()
+    upsampler: Upsampler = Upsampler()
     speaker_adaptive: bool = Field(True, description="train on features that fMLLR has normalised")
     variant_probabilities: bool = Field(True, description="learn how often each pronunciation is used")
     sets: Sets | None = Field(None, description="also build model sets")
     sounds: Sounds = Sounds()
+
+    @property
+    def has_network(self) -> bool:
+        return self.projection in ("bottleneck", "tandem")
 
     @model_validator(mode="after")
     def _streams_are_differences(self) -> Self:
@@ -84,8 +102,8 @@ class Training(System):
             raise ValueError('three streams need projection = "differences"')
         if self.tied_weights != TiedWeights() and not self.model.tied:
             raise ValueError("tied_weights needs model.tied = true")
-        if (self.cross_word_rescoring or self.model.tied) and (
-            self.speaker_adaptive or self.projection == "bottleneck"
-        ):
+        if (self.cross_word_rescoring or self.model.tied) and (self.speaker_adaptive or self.has_network):
             raise ValueError("tied mixtures and cross-word rescoring need speaker_adaptive = false, and no bottleneck")
+        if self.telephone and self.projection == "tandem":
+            raise ValueError("a tandem system has one front end, so it cannot have a telephone model")
         return self

@@ -1,26 +1,25 @@
 """Training features on disk, in shards of about twenty minutes, so that memory does not grow with the corpus."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import torch
 
 from recipes.engine.cache import Cache, Entry
 from recipes.engine.fingerprints import key_of
 from recipes.engine.workers import Workers
-from recipes.recordings.speech import Speech
+from recipes.recordings.speech import Speech, turn_cepstra
+from recognizer.front_end import stretches
 from recognizer.front_end.features import FrontEnd
-from recognizer.front_end.projection import Layer, project
-from recognizer.front_end.stretches import band_energies, normalised_cepstra
+from recognizer.front_end.projection import Layer
+from recognizer.pools import pools
 from recognizer.search.alignment import Alignment
 from scoring.files import InputError
 from scoring.labels import condition_of
 
 _SHARD_SECONDS = 1200
-_LONGEST_PAUSE = 100  # frames; the middle of a longer one is not trained on
 
 
 class Take(NamedTuple):
@@ -47,6 +46,12 @@ class Shard(NamedTuple):
         return [entry.value[0][take.start : take.end] for take in self.takes]
 
 
+class Aligned(NamedTuple):
+    shard: Shard
+    alignments: list[Alignment]  # of its takes
+
+
+Channels = list[tuple[int, Speech]]  # each after its number
 Alignments = Mapping[tuple[int, int], Alignment]  # by turn
 Made = Iterator[tuple[Take, np.ndarray]]  # the takes' frames need not be set yet
 
@@ -64,58 +69,96 @@ def clear_work(folder: str) -> None:
         Path(folder).rmdir()
 
 
-def stored(folder: str, make: Callable[..., Made], *arguments: Any) -> Shard:
-    """The shard of what `make(*arguments)` yields, unless an earlier run left it in `folder`."""
-    cache, key = Cache(Path(folder)), key_of(make, arguments)
-    if (entry := cache.get("features", key)) is None:
-        made = [(take, features.astype(np.float16)) for take, features in make(*arguments) if len(features)]
-        ends = np.cumsum([len(features) for _, features in made]).tolist()
-        takes = [take._replace(start=end - len(own), end=end) for (take, own), end in zip(made, ends, strict=True)]
-        entry = Entry(
-            (np.concatenate([features for _, features in made] or [np.zeros((0, 1), np.float16)]), takes), 0.0
-        )
-        if not cache.put("features", key, entry):
-            raise InputError("the features cannot be written here; is the disk full?", folder)
-    return Shard(folder, key, entry.value[1])
+class Maker(Protocol):
+    """A record of all that one shard's features are made from."""
+
+    def make(self, device: str) -> Made: ...
 
 
-def grouped(channels: Sequence[Speech]) -> list[list[tuple[int, Speech]]]:
-    """The numbered channels of each shard."""
-    groups: list[list[tuple[int, Speech]]] = []
-    seconds = float("inf")
-    for number, speech in enumerate(channels):
-        if seconds >= _SHARD_SECONDS:
-            groups.append([])
-            seconds = 0
-        groups[-1].append((number, speech))
-        seconds += sum(turn.end - turn.start for turn in speech.turns)
-    return groups
+class Storing(NamedTuple):
+    folder: str
+    maker: Maker
+    device: str
+
+    def run(self) -> Shard:
+        """The maker's shard, which an earlier run may have left in the folder."""
+        cache, key = Cache(Path(self.folder)), key_of(type(self.maker).make, (self.maker, self.device))
+        if (entry := cache.get("features", key)) is None:
+            entry = Entry(_end_to_end(self.maker.make(self.device)), 0.0)
+            if not cache.put("features", key, entry):
+                raise InputError("the features cannot be written here; is the disk full?", self.folder)
+        return Shard(self.folder, key, entry.value[1])
 
 
-def recorded(channels: Sequence[tuple[int, Speech]], front_end: FrontEnd, device: str) -> Made:
-    """Cepstra of the speech as it is."""
-    for number, speech in channels:
-        energies = band_energies(speech.source.blocks(), front_end, device)
-        stretches = [energies[span] for span in speech.spans(len(energies))]
-        clusters = [f"{number} {turn.speaker} {condition_of(turn)}" for turn in speech.turns]
-        for turn, cepstra in enumerate(normalised_cepstra(stretches, clusters, front_end)):
-            yield Take((number, turn), 0, 0, clusters[turn], condition_of(speech.turns[turn])), cepstra
+def _end_to_end(made: Made) -> tuple[np.ndarray, list[Take]]:
+    parts, takes = [], list[Take]()
+    for take, features in made:
+        if len(features):
+            start = takes[-1].end if takes else 0
+            takes.append(take._replace(start=start, end=start + len(features)))
+            parts.append(features.astype(np.float16, copy=False))
+    return np.concatenate(parts or [np.zeros((0, 1), np.float16)]), takes
 
 
-def _projected(shard: Shard, layers: Sequence[Layer], device: str) -> Made:
-    for take, features in zip(shard.takes, shard.features(), strict=True):
-        yield take, project(torch.tensor(features, dtype=torch.float32, device=device), layers).cpu().numpy()
-
-
-def make_shards(
-    workers: Workers, stage: str, folder: str, make: Callable[..., Made], tasks: Sequence[tuple]
-) -> list[Shard]:
-    shards = workers.map(stage, stored, [(folder, make, *task, workers.device) for task in tasks], cached=False)
+def make_shards(workers: Workers, stage: str, folder: str, makers: Iterable[Maker]) -> list[Shard]:
+    shards = workers.run(stage, [Storing(folder, maker, workers.device) for maker in makers], cached=False)
     return [shard for shard in shards if shard.takes]
 
 
+def grouped(channels: Sequence[Speech], hours: float | None = None) -> list[Channels]:
+    """The channels of each shard. With `hours`, the nearest number of whole shards, as a sample of the corpus."""
+    groups: list[Channels] = []
+    for number, speech in enumerate(channels) if hours is None else _stratified(channels):
+        if not groups or _seconds(groups[-1]) >= _SHARD_SECONDS:
+            groups.append([])
+        groups[-1].append((number, speech))
+    if hours is None:
+        return groups
+    return groups[: 1 + abs(np.cumsum([_seconds(group) for group in groups]) - 3600 * hours).argmin()]
+
+
+def _stratified(channels: Sequence[Speech]) -> Channels:
+    """In a random order that begins with a channel of each focus condition, and then keeps their proportions."""
+    shuffled = np.random.default_rng(0).permutation(len(channels)).tolist()
+    strata = pools(condition_of(channels[number].turns[0]) for number in shuffled)
+    ranks = sorted((rank / len(stratum), shuffled[place]) for stratum in strata for rank, place in enumerate(stratum))
+    return [(number, channels[number]) for _, number in ranks]
+
+
+def _seconds(channels: Channels) -> float:
+    return sum(turn.end - turn.start for _, speech in channels for turn in speech.turns)
+
+
+def takes_of(number: int, speech: Speech) -> list[Take]:
+    """The turns of a channel, as they were recorded."""
+    return [
+        Take((number, place), 0, 0, f"{number} {turn.speaker} {condition_of(turn)}", condition_of(turn))
+        for place, turn in enumerate(speech.turns)
+    ]
+
+
+class Cepstra(NamedTuple):
+    """Of the speech as it is."""
+
+    channels: Channels
+    front_end: FrontEnd
+
+    def make(self, device: str) -> Made:
+        for number, speech in self.channels:
+            yield from zip(takes_of(number, speech), turn_cepstra(speech, self.front_end, device), strict=True)
+
+
+class _Projected(NamedTuple):
+    shard: Shard
+    layers: Sequence[Layer]
+
+    def make(self, device: str) -> Made:
+        for take, features in zip(self.shard.takes, self.shard.features(), strict=True):
+            yield take, stretches.projected(features, self.layers, device)
+
+
 def projected(workers: Workers, shards: Sequence[Shard], layers: Sequence[Layer]) -> list[Shard]:
-    return make_shards(workers, "project", shards[0].folder, _projected, [(shard, layers) for shard in shards])
+    return make_shards(workers, "project", shards[0].folder, [_Projected(shard, layers) for shard in shards])
 
 
 def only(shards: Sequence[Shard], wanted: Callable[[Take], bool]) -> list[Shard]:
@@ -134,30 +177,7 @@ def thinned(shards: Sequence[Shard], frames: int) -> list[Shard]:
     return only(shards, {take for n, take in enumerate(takes) if n * share % 1 < share}.__contains__)
 
 
-def with_alignments(shards: Sequence[Shard], alignments: Alignments) -> list[tuple[Shard, list[Alignment]]]:
+def with_alignments(shards: Sequence[Shard], alignments: Alignments) -> list[Aligned]:
     """Each shard's aligned takes, and their alignments."""
     aligned = only(shards, lambda take: take.turn in alignments)
-    return [(shard, [alignments[take.turn] for take in shard.takes]) for shard in aligned]
-
-
-def trained_frames(alignment: Alignment, silence: int) -> np.ndarray:
-    """(frames,) true but in the middle of long pauses."""
-    lengths = alignment.lengths.sum(1)
-    into = np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths).repeat(lengths)
-    inside = np.minimum(into, lengths.repeat(lengths) - 1 - into) >= _LONGEST_PAUSE // 2
-    return ~(inside & (alignment.phones == silence).repeat(lengths))
-
-
-def labelled(
-    features: Sequence[np.ndarray],
-    alignments: Sequence[Alignment],
-    silence: int,
-    label: Callable[[Alignment], np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
-    """The frames to train on, in float32, and the label of each."""
-    frames, labels = [], []
-    for own, alignment in zip(features, alignments, strict=True):
-        kept = np.flatnonzero(trained_frames(alignment, silence)[: len(own)])
-        frames.append(own[kept])
-        labels.append(label(alignment)[kept])
-    return torch.from_numpy(np.concatenate(frames)).float().numpy(), np.concatenate(labels)
+    return [Aligned(shard, [alignments[take.turn] for take in shard.takes]) for shard in aligned]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from recipes.engine.workers import Workers
 from recipes.models.acoustic import ModelSet, acoustic_model, mixtures, model_sets
+from recipes.recognisers.gmm import Gmm
 from recipes.recognisers.gmm.tasks import Choosing
 from recipes.registry import System
 from recipes.settings.layers import Overrides
@@ -24,7 +25,7 @@ from scoring.files import InputError, StrPath
 from scoring.guard import guarded
 
 _SETTINGS = Sets(variances=False)
-_MODEL_FILES = {"gmm": "sets.safetensors", "neural": "neural-transforms.safetensors"}
+_MODEL_FILES = {"gmm": "sets.safetensors", "tandem": "sets.safetensors", "neural": "neural-transforms.safetensors"}
 
 
 @guarded()
@@ -37,20 +38,20 @@ def adapt(
     workers: Workers | None = None,
 ) -> str:
     """Write the adapted system to `out`, and return a summary. It has one model set, for all that it hears."""
-    chosen = load_system(system, settings)
-    if chosen.recogniser not in _MODEL_FILES:
-        raise InputError(f"the recogniser {chosen.recogniser} cannot be adapted")
-    check_paths(chosen)
-    adapted = Path(out, _MODEL_FILES[chosen.recogniser]).absolute()
-    check_destination(out, chosen, "adapt", [adapted.name])
+    system = load_system(system, settings)
+    if system.recogniser not in _MODEL_FILES:
+        raise InputError(f"the recogniser {system.recogniser} cannot be adapted")
+    check_paths(system)
+    adapted = Path(out, _MODEL_FILES[system.recogniser]).absolute()
+    check_destination(out, system, "adapt", [adapted.name])
     adapted.parent.mkdir(parents=True, exist_ok=True)
     with workers or Workers() as pool, tempfile.TemporaryDirectory(dir=adapted.parent) as folder:
-        if chosen.recogniser == "neural":
-            return neural_adaptation.adapt(read_corpus(corpus), chosen, Path(out), pool)
-        acoustic, sets = chosen.models.acoustic, chosen.models.sets
+        if not isinstance(recogniser := system.recogniser_in_use, Gmm):
+            return neural_adaptation.adapt(read_corpus(corpus), system, Path(out), pool)
+        acoustic, sets = system.models.acoustic, system.models.sets
         base = acoustic_model(acoustic)
-        material = gather(pool, Path(corpus), chosen.models, base.phones)
-        shards = recorded_shards(pool, material, base, folder)
+        material = gather(pool, Path(corpus), system.models, base.phones)
+        shards = recorded_shards(pool, material, recogniser.listener(system, pool.device), folder)
         options = (
             [ModelSet(acoustic, sets, name) for name in model_sets(acoustic, sets)] if sets else [ModelSet(acoustic)]
         )
@@ -62,7 +63,7 @@ def adapt(
             raise InputError("no turn could be aligned with its words", Path(corpus, REFERENCE))
         save_sets(adapted, base.mixtures, {"M1": adapt_mixtures(pool, model, shards, alignments, _SETTINGS)})
         changes = {"models.sets": adapted, "models.telephone": "none", "adaptation.conditions": True}
-        save_system(out, load_system(chosen, changes))
+        save_system(out, load_system(system, changes))
     seconds = sum(alignment.lengths.sum() for alignment in alignments.values()) / FRAME_RATE
     lines = [f"Adapted to {len(alignments)} turns, {seconds:.0f} seconds."]
     lines += [f"Skipped, as its words do not fit its time: {line}" for line in material.skipped(alignments)]

@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.arrays import load_arrays, save_arrays
 from recognizer.front_end.features import FrontEnd
+from recognizer.front_end.hidden_states import SUBFRAMES, Blocks
 from recognizer.front_end.projection import Layer
 from scoring.files import InputError, StrPath
 
@@ -40,6 +41,7 @@ class AcousticModel:
     mixtures: Mixtures
     projection: tuple[Layer, ...] = ()
     normalised: Mixtures | None = None  # from speaker-adaptive training: for features that fMLLR has normalised
+    blocks: Blocks | None = None  # of a pretrained encoder, whose hidden states the projection takes beside the cepstra
 
     @property
     def noises(self) -> list[int]:
@@ -66,10 +68,8 @@ def save_model(path: StrPath, model: AcousticModel) -> None:
     for number, layer in enumerate(model.projection):
         weights = layer.weights if layer is model.projection[-1] else layer.weights.astype(np.float16)
         arrays |= {f"layer{number}.weights": weights, f"layer{number}.bias": layer.bias}
-    layers = [layer[2:] for layer in model.projection]
-    save_arrays(
-        path, _KIND, _VERSION, arrays, front_end=model.front_end.model_dump(), phones=model.phones, layers=layers
-    )
+    facts = {"front_end": model.front_end.model_dump(), "layers": [layer[2:] for layer in model.projection]}
+    save_arrays(path, _KIND, _VERSION, arrays, phones=model.phones, blocks=model.blocks, **facts)
 
 
 def load_model(path: StrPath) -> AcousticModel:
@@ -87,7 +87,8 @@ def load_model(path: StrPath) -> AcousticModel:
         )
         normalised = Mixtures.from_arrays(arrays, "normalised.") if "normalised.means" in arrays else None
         hmms, mixtures = Hmms(*tables, phones.index(SILENCE)), Mixtures.from_arrays(arrays)
-        model = AcousticModel(FrontEnd(**facts["front_end"]), phones, hmms, mixtures, layers, normalised)
+        blocks = TypeAdapter[Blocks | None](Blocks | None).validate_python(facts.get("blocks"))
+        model = AcousticModel(FrontEnd(**facts["front_end"]), phones, hmms, mixtures, layers, normalised, blocks)
         if _is_consistent(model):
             return model
     except KeyError, ValueError, TypeError, IndexError, ValidationError:
@@ -101,11 +102,16 @@ def _is_consistent(model: AcousticModel) -> bool:
     shaped = triphones.shape == (4, *[len(model.phones)] * 3) and states.shape[1:] == (3,) and len(stay) <= MOST_STATES
     within = 0 <= triphones.min() <= triphones.max() < len(states) and 0 <= states.min() <= states.max() < len(stay)
     features = model.front_end.cepstra * (1 if model.projection else 3)
-    for weights, bias, taps, step, residual in model.projection:
+    features, subframes = (model.blocks.inputs(features), SUBFRAMES) if model.blocks else (features, 1)
+    frames = [layer.frames for layer in model.projection] or [1]
+    shaped &= frames == [*[1] * (len(frames) - 1), subframes] and type(frames[-1]) is int
+    for weights, bias, taps, step, residual, _ in model.projection:
         inputs, features = features, len(bias)
         shaped &= taps % 2 == 1 and type(taps) is type(step) is int and step > 0 and taps * step <= _WIDEST_LAYER
         shaped &= weights.shape == (taps * inputs, *bias.shape) and bias.dtype == np.float32
         shaped &= inputs == features or not residual
+    shaped &= features % subframes == 0
+    features //= subframes
     models = [model.mixtures, model.normalised or model.mixtures]
     whole = all(mixtures.fits(len(stay), features) and mixtures.weights.min() > 0 for mixtures in models)
     return bool(shaped and within and whole and stay.ndim == 1 and (stay < 0).all())

@@ -24,6 +24,7 @@ class Layer(NamedTuple):
     taps: int = 1  # odd
     step: int = 1
     residual: bool = False  # add the middle frame to the rectified output
+    frames: int = 1  # that the outputs are cut into, in the last layer
 
     @property
     def reach(self) -> int:
@@ -61,4 +62,4 @@ def project(cepstra: torch.Tensor, layers: Sequence[Layer]) -> torch.Tensor:
             y = y if layer is layers[-1] else y.relu_()
             x = y.add_(x[layer.reach : len(x) - layer.reach]) if layer.residual else y
         batches.append(x)
-    return torch.cat(batches)
+    return torch.cat(batches).view(len(cepstra) * layers[-1].frames, -1)

@@ -14,6 +14,7 @@ from recognizer.devices import fast_type
 _WARM_UP = 0.03  # of the steps
 _MOMENTUM = 0.95
 _QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 4  # takes each singular value near to 1
+Batch = tuple[torch.Tensor, torch.Tensor]  # inputs and targets
 
 
 class Muon(torch.optim.Optimizer):
@@ -46,7 +47,7 @@ def orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
 def descend(
     learner: nn.Module,
     optimisers: Sequence[torch.optim.Optimizer],
-    data: Iterator[tuple[torch.Tensor, torch.Tensor]],
+    data: Iterator[Batch],
     steps: range,
     total: int,
     device: torch.device,

@@ -23,7 +23,7 @@ from recognizer.acoustics.estimation import gaussian_posteriors
 from recognizer.acoustics.mixtures import Mixtures, Scorer, coefficients_of, powers
 from recognizer.devices import add_rows
 from recognizer.front_end.projection import Layer
-from recognizer.training.bottleneck import STRIDE, TimeDelayNetwork, adam
+from recognizer.training.bottleneck import STRIDE, BottleneckNetwork, adam
 
 # To fit these again, train with `hub4 train --recipe broadcast`, and compare word error on a development set.
 _LAGS = {STRIDE - 1: 0.1, STRIDE: 0.6, STRIDE + 1: 0.3}  # frames between outputs, as the tempo varies, and their shares
@@ -93,7 +93,7 @@ class Tandem(nn.Module):
 
     def __init__(
         self,
-        network: TimeDelayNetwork,
+        network: BottleneckNetwork,
         last: Layer,
         start: Mixtures,
         phones: np.ndarray,

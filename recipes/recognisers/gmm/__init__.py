@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from recipes.engine.workers import Workers
 from recipes.models.acoustic import acoustic_model
 from recipes.recognisers.gmm import passes
-from recipes.recognisers.gmm.analysis import analyse
+from recipes.recognisers.gmm.analysis import Piece, analyse
 from recipes.recognisers.protocol import Recognised, Recogniser, by_turn
+from recipes.recordings.speech import Listener
 from recipes.recordings.turns import Recording
 from recipes.settings.shared import SharedSettings
 
@@ -20,7 +21,7 @@ class Gmm(Recogniser):
     def recognise(
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
     ) -> Iterator[Recognised | Exception]:
-        pieces, durations = analyse(recordings, system, workers)
+        pieces, durations = self.analyse(recordings, system, workers)
         model_sets = passes.choose_model_sets(pieces, system, workers)
         adapted = passes.adapt_to_first_pass(pieces, model_sets, system, workers)
         graphs = passes.last_pass(pieces, adapted, system, workers)
@@ -44,3 +45,13 @@ class Gmm(Recogniser):
             cause = "MLLR needs adaptation.classes or adaptation.fmllr, as this model is not speaker-adaptive"
             idle[cause] = [f"adaptation.{name}" for name in adaptation.model_dump(exclude={"conditions", "sex"})]
         return idle
+
+    def analyse(
+        self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
+    ) -> tuple[list[Piece], list[float | Exception]]:
+        """The features of all the recordings' pieces, and each recording's duration or the error in reading it."""
+        return analyse(recordings, system, workers)
+
+    def listener(self, system: SharedSettings, device: str) -> Listener:
+        """What gives the features of transcribed speech, for alignment and adaptation."""
+        return Listener(system.models.acoustic, None, system.chopper, system.levelling)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recipes.engine.workers import Workers
-from recipes.models.acoustic import acoustic_model
+from recipes.models.acoustic import acoustic_model, on_cepstra
 from recipes.models.language import first_pass_model
 from recipes.models.pronouncing import Dictionary, NetworkSources, network, report_guesses
 from recipes.recognisers.protocol import Place
@@ -54,7 +54,7 @@ class Analysing(NamedTuple):
         pieces: list[Cepstra] = []
         frames = 0 if self.turns else sum(map(len, self.source.blocks())) // HOP
         for acoustic in dict.fromkeys(self.acoustics):
-            energies = band_energies(self.source.blocks(), acoustic_model(acoustic).front_end, self.device)
+            energies = band_energies(self.source.blocks(), on_cepstra(acoustic).front_end, self.device)
             pieces += self._pieces(energies, acoustic)
             frames = len(energies)
         return Analysis(sorted(pieces, key=lambda piece: (piece.turn, piece.start)), frames / FRAME_RATE)
@@ -106,7 +106,7 @@ def analyse(
     for number, (recording, analysis) in enumerate(zip(recordings, analyses, strict=True)):
         for cepstra in [] if isinstance(analysis, Exception) else analysis.pieces:
             place, turn = Place(number, cepstra.turn), recording.turns[cepstra.turn]
-            pieces.append(Piece(place, turn, cepstra.start, cepstra.frames, _sources_for(turn, system)))
+            pieces.append(Piece(place, turn, cepstra.start, cepstra.frames, sources_for(turn, system)))
     projecting = [Projecting(piece.features, piece.sources.acoustic, workers.device) for piece in pieces]
     features = workers.run("project", projecting)
     for sources in dict.fromkeys(piece.sources for piece in pieces):
@@ -122,7 +122,7 @@ def _acoustic_for(turn: Turn, system: SharedSettings) -> Model:
     return system.models.telephone if system.models.telephone and is_narrow else system.models.acoustic
 
 
-def _sources_for(turn: Turn, system: SharedSettings) -> NetworkSources:
+def sources_for(turn: Turn, system: SharedSettings) -> NetworkSources:
     acoustic, search = _acoustic_for(turn, system), system.search
     return NetworkSources(
         acoustic,
