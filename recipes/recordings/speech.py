@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from recipes.settings.sections import Model
 from recognizer.data.audio import Report, Track
 from recognizer.data.corpus import OVERRUN, channel_numbers, overrun
 from recognizer.front_end.features import FrontEnd
-from recognizer.front_end.hidden_states import SUBFRAMES, Blocks, input_rows, restored
+from recognizer.front_end.hidden_states import SUBFRAMES, blocks_of, input_rows, restored
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
 from recognizer.neural.hearing import prepare
@@ -82,7 +82,7 @@ class EncoderFeatures(NamedTuple):
 
     def run(self) -> list[np.ndarray]:
         model, encoder, device = acoustic_model(self.acoustic), conformer(self.encoder), self.encoder.device
-        if not model.blocks or model.blocks != Blocks.of(encoder, model.blocks.numbers):
+        if not model.blocks or model.blocks != blocks_of(encoder, model.blocks.numbers):
             cause = "this acoustic model was not trained on the encoder that the settings in [tandem] name"
             raise InputError(cause, self.acoustic)
         prepared = [prepare(samples, SUBFRAMES, self.levelling) for samples in self.passages]
@@ -96,29 +96,42 @@ class EncoderFeatures(NamedTuple):
         ]
 
 
-class Listener(NamedTuple):
+class Listener(Protocol):
     """An acoustic model, with what else its features need."""
 
+    @property
+    def acoustic(self) -> Model: ...
+
+    @property
+    def encoder(self) -> Encoder | None: ...
+
+    def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]: ...
+
+
+class CepstralListener(NamedTuple):
     acoustic: Model
-    encoder: Encoder | None  # of a tandem front end
-    chopping: Chopping  # these two are for the encoder
-    levelling: bool
+    encoder: None = None
 
     def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]:
-        if self.encoder:
-            return self._through_encoder(speech, self.encoder)
         model = on_cepstra(self.acoustic)
         turns = turn_cepstra(speech, model.front_end, device)
         return [projected(cepstra, model.projection, device) if len(cepstra) else cepstra for cepstra in turns]
 
-    def _through_encoder(self, speech: Speech, encoder: Encoder) -> list[np.ndarray]:
+
+class TandemListener(NamedTuple):
+    acoustic: Model
+    encoder: Encoder
+    chopping: Chopping
+    levelling: bool
+
+    def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]:
         """Turns that meet are heard together, and a short one with its surroundings."""
         segments = [Segment(turn.start, turn.end, "speech") for turn in speech.turns]
         passages, duration = chop_turns(speech.source.blocks(), segments, False, self.chopping)
         spans, width = speech.spans(round(duration * FRAME_RATE)), acoustic_model(self.acoustic).mixtures.means.shape[2]
         turns = [np.zeros((span.stop - span.start, width), np.float32) for span in spans]
         for batch in batches(passages):
-            task = EncoderFeatures([passage.samples for passage in batch], self.acoustic, encoder, self.levelling)
+            task = EncoderFeatures([passage.samples for passage in batch], self.acoustic, self.encoder, self.levelling)
             for passage, frames in zip(batch, task.run(), strict=True):
                 for turn, first, last in passage.spans:
                     if turn != NOBODY and len(turns[turn]):

@@ -32,7 +32,7 @@ from recipes.training.stages import Trained
 from recognizer.acoustics.hmms import AcousticModel, Hmms, save_model
 from recognizer.adaptation.model_sets import save_sets
 from recognizer.front_end.features import FrontEnd
-from recognizer.front_end.hidden_states import Blocks
+from recognizer.front_end.hidden_states import blocks_of
 from recognizer.front_end.projection import Layer
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.training.bottleneck import OnSpectra
@@ -100,7 +100,7 @@ class _Trainer:
         recipe = self.recipe
         encoder = recipe.tandem.encoder(self.workers.device) if recipe.projection == "tandem" else None
         if encoder:  # refuse a block that it lacks before any work
-            Blocks.of(conformer(encoder), recipe.upsampler.blocks)
+            blocks_of(conformer(encoder), recipe.upsampler.blocks)
         cepstra = self._cepstra(recipe.front_end)
         differences = projected(self.workers, cepstra, ())
         trained = self.workers.step("monophones", stages.train_monophones, differences, self.channels, self.phones)
@@ -181,7 +181,7 @@ class _Trainer:
     def _with_encoder(self, encoder: Encoder, teacher: Hmms, alignments: Alignments) -> Built:
         """A pass of the encoder costs more than all the rest, so every stage is trained on the same copies."""
         settings, front_end = self.recipe.upsampler, self.recipe.front_end
-        blocks = Blocks.of(conformer(encoder), settings.blocks)
+        blocks = blocks_of(conformer(encoder), settings.blocks)
         copies = self._copies(range(settings.copies), front_end, encoder=encoder, blocks=blocks.numbers)
         design = OnEncoder.fitted(stages.sample_of(copies), settings.width)
         lessons = Lessons(design, copies, alignments, settings.epochs)

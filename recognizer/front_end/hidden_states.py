@@ -29,16 +29,16 @@ class Blocks(NamedTuple):
     width: int  # of a hidden state
     checksum: int  # which tells one encoder from another, at any precision
 
-    @classmethod
-    def of(cls, encoder: Conformer, numbers: Sequence[int]) -> Blocks:
-        if max(numbers) > len(encoder.weights.blocks):
-            raise InputError(f"the encoder has {len(encoder.weights.blocks)} blocks, so it has no block {max(numbers)}")
-        gains = np.stack([block.norm.gain for block in encoder.weights.blocks], dtype=np.float32)
-        return cls(tuple(sorted(set(numbers))), gains.shape[1], zlib.crc32(gains.data))
-
     def inputs(self, cepstra: int) -> int:
         """The length of a row."""
         return len(self.numbers) * self.width + SUBFRAMES * cepstra
+
+
+def blocks_of(encoder: Conformer, numbers: Sequence[int]) -> Blocks:
+    if max(numbers) > len(encoder.weights.blocks):
+        raise InputError(f"the encoder has {len(encoder.weights.blocks)} blocks, so it has no block {max(numbers)}")
+    gains = np.stack([block.norm.gain for block in encoder.weights.blocks], dtype=np.float32)
+    return Blocks(tuple(sorted(set(numbers))), gains.shape[1], zlib.crc32(gains.data))
 
 
 def input_rows(

@@ -7,7 +7,7 @@ from recipes.models.acoustic import acoustic_model
 from recipes.recognisers.gmm import passes
 from recipes.recognisers.gmm.analysis import Piece, analyse
 from recipes.recognisers.protocol import Recognised, Recogniser, by_turn
-from recipes.recordings.speech import Listener
+from recipes.recordings.speech import CepstralListener, Listener
 from recipes.recordings.turns import Recording
 from recipes.settings.shared import SharedSettings
 
@@ -54,4 +54,4 @@ class Gmm(Recogniser):
 
     def listener(self, system: SharedSettings, device: str) -> Listener:
         """What gives the features of transcribed speech, for alignment and adaptation."""
-        return Listener(system.models.acoustic, None, system.chopper, system.levelling)
+        return CepstralListener(system.models.acoustic)

@@ -10,7 +10,7 @@ from recipes.recognisers.gmm.analysis import Piece, sources_for
 from recipes.recognisers.neural.encoding import Cutting, groups
 from recipes.recognisers.pretrained import Pretrained
 from recipes.recognisers.protocol import Place
-from recipes.recordings.speech import EncoderFeatures, Listener
+from recipes.recordings.speech import EncoderFeatures, Listener, TandemListener
 from recipes.recordings.turns import Recording
 from recipes.settings.shared import SharedSettings
 from recognizer.front_end.spectra import FRAME_RATE
@@ -25,7 +25,7 @@ class Tandem(Pretrained, Gmm):
     model: str = Field("nvidia/parakeet-ctc-0.6b", description="a FastConformer's name on Hugging Face")
 
     def listener(self, system: SharedSettings, device: str) -> Listener:
-        return Listener(system.models.acoustic, self.encoder(device), system.chopper, system.levelling)
+        return TandemListener(system.models.acoustic, self.encoder(device), system.chopper, system.levelling)
 
     def analyse(
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
