@@ -9,7 +9,7 @@ from recipes.settings.toml import NONE
 
 # Each setting that is new since 0.1.0, with the value that does what the code did before it existed. A frozen system
 # writes out every setting, so one that it lacks is newer than it is, and takes the value here and not the default.
-# The section of a new recogniser needs no lines.
+# The section of a new recogniser or knowledge source needs no lines.
 BEFORE_IT_EXISTED: dict[str, Any] = {
     "segment_with": "segmenter",
     "letter_stops": "none",

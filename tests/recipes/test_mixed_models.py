@@ -6,6 +6,7 @@ import pytest
 import tomli_w
 
 import lm
+from recipes.knowledge import Knowledge
 from recipes.models.language import MixedModel, language_model, mixed
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
@@ -85,8 +86,9 @@ def test_its_tuned_systems_mix_into_the_seed_alone_and_say_so(tmp_path, caplog):
 
 def test_no_new_settings_default_reaches_a_system_that_was_frozen_without_it():
     given = dict(leaves(system_layer(KEPT).values))
-    new_recognisers = set(System.registered(Recogniser)) - {key[0] for key in given}
-    lacking = [key for key, _ in leaves(System().model_dump()) if key not in given and key[0] not in new_recognisers]
+    assert not load_system(KEPT).knowledge_in_use  # a new one, like a new recogniser, acts only where it is named
+    new_parts = {*System.registered(Recogniser), *System.registered(Knowledge)} - {key[0] for key in given}
+    lacking = [key for key, _ in leaves(System().model_dump()) if key not in given and key[0] not in new_parts]
     assert lacking == [], "add each to BEFORE_IT_EXISTED in recipes/systems/migration.py"
 
 

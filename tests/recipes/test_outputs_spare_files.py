@@ -81,6 +81,7 @@ COMMAND_CASES = [
     ("out/system.toml", "tune corpus --system system --out out", LOST),
     ("out/notes.txt", "freeze system --out out", "there already"),
     ("", "prepare stm corpus --out corpus", "there already"),
+    ("", "label corpus --out corpus", "there already"),
     ("out.txt->w.txt", "lm normalise w.txt -o out.txt", INPUT),
     ("", "lm vocabulary system/news.txt --lexicon w.txt -o w.txt", INPUT),
     ("", "lm compounds w.txt -o w.txt", INPUT),
