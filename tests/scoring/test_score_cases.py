@@ -176,7 +176,9 @@ def test_every_report_gives_the_same_counts():
     assert [total[name] for name in ("correct", "substituted", "deleted", "inserted")] == [1, 0, 1, 1]
     assert "All 1 2 1 0 1 1 2 100.0" in " ".join(scoring.as_text(result).split())
     assert "| Sum | 1 2 | 1 0 1 1 2 1 |" in " ".join(summary(result, raw=True).split())
-    assert [cell.text for cell in by_condition(result).foot[0][3:7]] == ["1", "0", "1", "1"]
+    table = by_condition(result)
+    row = dict(zip(table.head, table.foot[0], strict=True))
+    assert [row[column].text for column in ("Corr", "Sub", "Del", "Ins")] == ["1", "0", "1", "1"]
 
 
 def test_an_empty_reference_turn_has_no_rate():
