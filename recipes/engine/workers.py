@@ -113,7 +113,8 @@ class Workers:
         """
         keys = [_key(function, (task,)) if self.cache and cached else None for task in tasks]
         entries = [self.cache.get(stage, key) if self.cache and key else None for key in keys]
-        fresh, results = function([task for task, entry in zip(tasks, entries, strict=True) if not entry]), []
+        fresh = function([task for task, entry in zip(tasks, entries, strict=True) if not entry])
+        results: list[Any] = []
         for key, stored in zip(keys, entries, strict=True):
             self._report(stage, len(results), len(tasks))
             with untimed():

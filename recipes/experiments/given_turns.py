@@ -20,8 +20,8 @@ def read_turns(path: Path, corpus: Corpus) -> list[Partition]:
     """The turns in a file, or in a folder's files, under the corpus's names. Other recordings' are passed over."""
     files = sorted([*path.glob("*.rttm"), *path.glob("*.pem")]) if path.is_dir() else [path]
     channels: dict[str, set[str]] = {}
-    for turn in corpus.reference.turns:
-        channels.setdefault(turn.recording, set()).add(turn.channel)
+    for said in corpus.reference.turns:
+        channels.setdefault(said.recording, set()).add(said.channel)
     find, turns = name_finder(channels), []
     for file in files:
         for turn in _turns_in(file):

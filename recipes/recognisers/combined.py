@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import Field
 
 import scoring
@@ -94,7 +95,7 @@ class Combined(Recogniser):
                 raise InputError(
                     f"the first member must give N-best lists to be rescored, and {member.recogniser} does not"
                 )
-            totals = [sum(agreement.scores(listed) for agreement in agreements) for listed in piece.lists]
+            totals = [np.sum([agreement.scores(listed) for agreement in agreements], 0) for listed in piece.lists]
             pairs = zip(piece.lists, totals, strict=True)
             return piece._replace(
                 lists=[replace(listed, scores=listed.scores | {"agreement": total}) for listed, total in pairs]

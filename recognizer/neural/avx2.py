@@ -49,4 +49,4 @@ def _complete(
             largest = max(largest, np.int32(abs(row_sums[n])))
         for n in range(len(excess)):
             row_sums[np.uint64(outputs[n])] += row[np.uint64(inputs[n])] * excess[n]
-    return largest
+    return int(largest)

@@ -162,8 +162,9 @@ def _add_trees(
                 _link(plan, sources[row, hmms.silence], entry, filler_weights[filler])
             start = node if history == bigram.start and filler == 0 else start
         if bigram.backoff[history] > -np.inf:
-            for row, right in np.ndindex(len(lefts), phones):
-                _link(plan, sources[row, right], backoff[lefts[row], right], bigram.backoff[history])
+            for row in range(len(lefts)):
+                for right in range(phones):
+                    _link(plan, sources[row, right], backoff[lefts[row], right], bigram.backoff[history])
         count = 0
         for listed in range(bigram.first[history], bigram.first[history + 1]):
             word = bigram.successor[listed]

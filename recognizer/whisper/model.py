@@ -99,7 +99,7 @@ class WhisperModel:
         tokens = [self._tokenizer.token_to_id(f"<|{name}|>") for name in names]
         if None in tokens or not (self._model.is_multilingual or language == "en"):
             raise InputError(f"this Whisper model has no language {language!r}; give a code such as en or es")
-        return tokens
+        return [token for token in tokens if token is not None]
 
     def _words(self, tokens: list[int], alignment: Any, language: str) -> list[Word]:
         """A token starts at the frame where the path through the attention weights reaches it."""

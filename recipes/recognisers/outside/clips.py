@@ -132,6 +132,6 @@ def shared_out(heard: Hypotheses, turns: Sequence[Turn]) -> list[Hypotheses]:
         if listed.tokens:
             lists[nearest(min(t.start for t in listed.tokens), max(t.end for t in listed.tokens))].append(listed)
     return [
-        Hypotheses(max(heard.start, turn.segment.start), *share)
-        for turn, *share in zip(turns, lists, words, strict=True)
+        Hypotheses(max(heard.start, turn.segment.start), its_lists, its_words)
+        for turn, its_lists, its_words in zip(turns, lists, words, strict=True)
     ]

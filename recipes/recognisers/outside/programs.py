@@ -113,7 +113,7 @@ def _written(program: Program, place: _Workplace, audio: Path) -> list[Passage]:
 
 def _execute(program: Program, place: _Workplace, seconds: float) -> str | None:
     """Why the program failed, if it did. Nothing that it started outlives it."""
-    folder, arguments = place.folder, []
+    folder, arguments = place.folder, list[str]()
     for argument in program.arguments:
         for placeholder, path in {AUDIO: place.audio[0], LIST: folder / "list.txt", OUT: folder / "out"}.items():
             argument = argument.replace(placeholder, str(path))
