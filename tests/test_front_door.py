@@ -128,7 +128,7 @@ def test_a_recogniser_brings_its_own_defaults(tmp_path):
 
 
 def test_a_name_that_is_not_registered_is_refused_with_those_that_are():
-    with pytest.raises(hub4.InputError, match=r"recogniser: should be gmm or neural.*not 'ticking'"):
+    with pytest.raises(hub4.InputError, match=r"recogniser: should be gmm or tandem or neural.*not 'ticking'"):
         load_system("classic", ["recogniser=ticking"])
 
 

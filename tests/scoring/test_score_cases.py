@@ -268,7 +268,8 @@ def test_recipes_greps_keep_working(hub4, file):
     assert "Scores: (#C #S #D #I) 1 0 1 1" in out
     assert "-C (confidence plots) is not supported" in hub4("sclite", "-r", said, "-h", heard, "-C", "det").stderr
     said, heard = file("ref.stm", STM), file("hyp.ctm", CTM)
-    assert not hub4("hubscr", "-p", ".", "-V", "-l", "english", "-h", "hub4", "-g", "english", "-r", said, heard).stderr
+    flags = ["-p", ".", "-V", "-l", "english", "-h", "hub4", "-g", "english"]
+    assert not hub4("hubscr", *flags, "-r", said.name, heard.name, cwd=heard.parent).stderr  # a long title widens it
     assert "| Sum/Avg|    3      9 | 77.8" in heard.with_suffix(".ctm.filt.sys").read_text()
 
 
