@@ -34,7 +34,7 @@ from scoring.nist.hubscr import _options as parse_hubscr_flags
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-WALK_THROUGHS = [DOCS / f"{name}.md" for name in ("running-a-recipe", "calibrating-a-test-set", "ablating")]
+WALK_THROUGHS = DOCS / "walk-throughs.md"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 NIST_PARSERS = {"sclite": parse_flags, "hubscr": parse_hubscr_flags}
@@ -63,14 +63,16 @@ def read_json(path: str) -> dict:
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
-    """Run a page's blocks in order, in an empty folder. Gives what the shell printed, and Python's names."""
+    """Run one walk-through's blocks in order, in an empty folder. Gives what the shell printed, and Python's names."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
 
-    def run(page: Path) -> tuple[str, dict]:
+    def run(heading: str) -> tuple[str, dict]:
         printed, names = "", {}
-        for language, code in FENCE.findall(page.read_text(encoding="utf-8")):
+        sections = WALK_THROUGHS.read_text(encoding="utf-8").split("\n## ")
+        (section,) = (text for text in sections if text.startswith(heading))
+        for language, code in FENCE.findall(section):
             if language == "python":
                 exec(code, names)
             else:
@@ -83,7 +85,7 @@ def follow(tmp_path, monkeypatch):
 
 
 def test_running_a_recipe(follow):
-    printed, names = follow(WALK_THROUGHS[0])
+    printed, names = follow("Running a recipe")
     first = scoring.score("news/reference.stm", "first/baseline.ctm", "english")
     assert first.total.words == names["result"].total.words > 250
     assert first.total.rate < 0.075 and names["result"].total.rate < 0.075
@@ -95,7 +97,7 @@ def test_running_a_recipe(follow):
 
 
 def test_calibrating_a_test_set(follow):
-    printed, names = follow(WALK_THROUGHS[1])
+    printed, names = follow("Calibrating a test set")
     table = names["table"]
     studio, crowd = table["sets"]
     assert table["system"]["verified"] and f"System {table['system']['id']} is frozen" in printed
@@ -109,7 +111,7 @@ def test_calibrating_a_test_set(follow):
 
 
 def test_ablating(follow):
-    _, names = follow(WALK_THROUGHS[2])
+    _, names = follow("Ablating")
     rows = {variant["name"]: variant for variant in read_json("study/ablation.json")["variants"]}
     assert list(rows)[:5] == ["baseline", "no MLLR", "bigram only", "rescoring.n=1", "rescoring.n=10"]
     assert list(rows["baseline"]["conditions"]) == ["F0", "F2", "F3"]
@@ -141,7 +143,7 @@ def recipe_model(values: dict) -> type[BaseModel]:
     return builder_of(values["task"]).settings if values.get("task") in TASKS else Evaluation
 
 
-OWN_PAGES = {"segmenter": "segmenter", "neural": "neural", "transducer": "neural", "causal_lm": "rescoring"}
+OWN_PAGES = {"segmenter": "segmenter", "neural": "neural", "transducer": "neural", "causal_lm": "language-models"}
 OWN_PAGES |= dict.fromkeys(["whisper", "transformers", "command", "python", "stored", "combined"], "other-recognisers")
 
 
@@ -284,7 +286,7 @@ def test_python_examples_call_what_exists(page):
         pytest.param(code, id=page.name)
         for page in PAGES
         for code in blocks(page, "python")
-        if page not in WALK_THROUGHS and re.search(r'"(recipes/)?demo["/]', code)
+        if page != WALK_THROUGHS and re.search(r'"(recipes/)?demo["/]', code)
     ],
 )
 def test_python_examples_on_the_demo_run(code, tmp_path, monkeypatch, capsys):
