@@ -171,6 +171,15 @@ def test_damage_costs_only_itself(sound, name):
     assert np.count_nonzero(samples) >= len(ffmpeg(path)) - 0.25 * RATE
 
 
+@pytest.mark.parametrize("name", ["a.mp3", "a.avi"])
+def test_a_file_that_lacks_its_middle_is_told_from_one_that_lacks_its_end(tmp_path, name):
+    data = (path := capture(tmp_path / name, "mp3", programme(), rate=48000)).read_bytes()
+    start, end = data[: len(data) * 3 // 10], data[len(data) // 2 + 7 :]
+    for kept, cause in ((start + end, "incomplete: .* later times early"), (start, "truncated")):
+        path.write_bytes(kept)
+        assert re.search(cause, str(Reading(path).report.error(path)))
+
+
 def test_one_lost_transport_packet_moves_nothing(sound):
     clean, data = read_audio(path := sound("a.ts")), path.read_bytes()
     for lost_packet in np.random.default_rng(0).integers(100, len(data) // TS_PACKET - 500, 8):

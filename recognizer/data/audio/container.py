@@ -16,6 +16,7 @@ _OPTIONS = {
     "protocol_whitelist": "none",  # so a playlist cannot make FFmpeg open another file or a URL
     "merge_pmt_versions": "1",  # an MPEG-TS track that moves to another packet id is still one track
 }
+_AVI_INDEX_ENTRY = 16  # bytes, of which the first four name the stream
 _LONGEST_OGG_PAGE = 65536
 _LONGEST_TAIL = 100_000  # bytes of tags, or of the last pictures, after a track's last packet
 
@@ -93,6 +94,14 @@ def truncation(container: InputContainer, track: av.AudioStream, seconds: float,
     if _lacks_bytes(container.format.name, path):
         return f"the file ends at {seconds:.1f} s, before its audio does"
     return ""
+
+
+def has_hole(container: InputContainer, path: StrPath, is_damaged: bool) -> bool:
+    """Whether a file that is too short lacks its middle: an AVI still ends in its index, and an MP3 has a break."""
+    if container.format.name == "avi":
+        last_entry = bytes_at(path, max(Path(path).stat().st_size - _AVI_INDEX_ENTRY, 0), _AVI_INDEX_ENTRY)
+        return bool(re.match(rb"\d\d(wb|dc|db)", last_entry))
+    return container.format.name == "mp3" and is_damaged
 
 
 def unread_share(container: InputContainer, position: int) -> float:

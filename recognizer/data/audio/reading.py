@@ -10,7 +10,15 @@ import av
 import numpy as np
 
 from recognizer.data.audio.clock import Clock
-from recognizer.data.audio.container import opened, origin_of, start_of, stated_seconds, truncation, unread_share
+from recognizer.data.audio.container import (
+    has_hole,
+    opened,
+    origin_of,
+    start_of,
+    stated_seconds,
+    truncation,
+    unread_share,
+)
 from recognizer.data.audio.packets import Decoder
 from recognizer.data.audio.report import Loss, Report
 from recognizer.data.audio.tracks import Track, choose_track, describe_choice
@@ -88,7 +96,8 @@ class Reading:
                 clock.losses.append(Loss(seconds, decoder.lost))
             resets = () if container.format.name == "ogg" else tuple(clock.resets)  # each link of a chain starts at 0
             unread = unread_share(container, decoder.end)
-            self._report = Report(seconds, is_silent, tuple(clock.losses), resets, unread, choice, cut)
+            is_holed = bool(cut) and has_hole(container, self.path, any(loss.start for loss in clock.losses))
+            self._report = Report(seconds, is_silent, tuple(clock.losses), resets, unread, choice, cut, is_holed)
 
     def _resampled(self, placed: Iterable[Any], most_channels: int) -> Iterator[np.ndarray]:
         """Mono blocks at 16 kHz, from frames and seconds of silence."""

@@ -28,6 +28,7 @@ class Report:
     unread: float  # the share of the file that comes after the end of the track, if it is large
     tracks: str  # which was heard, if there was a choice
     truncation: str  # what shows that the file ends early
+    has_hole: bool = False  # what it lacks may be missing from its middle, with no timestamps to keep the place
 
     @property
     def reach(self) -> float:
@@ -36,6 +37,9 @@ class Report:
 
     def error(self, path: StrPath) -> InputError | None:
         """The error, if the file ends early."""
+        if self.has_hole:
+            cause = f"it lasts only {self.seconds:.1f} s, and bytes seem to be missing in the middle"
+            return InputError(f"incomplete: {cause}, which makes later times early", path)
         return InputError(f"truncated: {self.truncation}", path) if self.truncation else None
 
     def log(self, path: StrPath) -> None:
