@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ from recipes.registry import System
 from recognizer.data.audio import RATE
 from recognizer.data.corpus import REFERENCE, Corpus
 from recognizer.front_end.power import streamed_power
+from recognizer.words.matching import read_aloud
 from scoring.calibration import snr
 from scoring.calibration.factors import Tally
 from scoring.files import StrPath
@@ -49,7 +52,8 @@ def measure_speakers(
 ) -> dict[str, Tally]:
     """By the speaker's id in lower case."""
     turns: dict[str, list[Turn]] = {}
-    for turn in corpus.spoken_turns:
+    said = list(map(_as_said, corpus.spoken_turns))
+    for turn in said:
         turns.setdefault(turn.speaker.casefold(), []).append(turn)
     tallies = {speaker: Tally() for speaker in turns}
     surprises = _surprises(turns.values(), system)
@@ -63,7 +67,7 @@ def measure_speakers(
             tally.add("seen", 100 * (speaker in trained), 1)
             tally.add("training_minutes", trained.get(speaker, 0), 1)
     alignment = align_turns(
-        corpus.spoken_turns,
+        said,
         corpus.audio,
         system,
         {"recogniser": system.recogniser if isinstance(system.recogniser_in_use, Gmm) else "gmm"},
@@ -81,6 +85,13 @@ def measure_speakers(
         tallies[speaker].add("peak_snr", words * ratios.peak, words)
         tallies[speaker].add("mean_snr", words * ratios.mean, words)
     return tallies
+
+
+def _as_said(turn: Turn) -> Turn:
+    """With any digits read out, or `1931` would be one word that neither the lexicon nor the language model has."""
+    if not any(map(str.isdigit, turn.text)):
+        return turn
+    return replace(turn, text=" ".join(chain(*read_aloud(words_of(turn)))))
 
 
 def _surprises(speakers: Iterable[Sequence[Turn]], system: System) -> Iterator[tuple[np.ndarray, int]]:

@@ -73,6 +73,17 @@ def test_the_factors_are_those_of_the_reference(calibration, sets):
     assert {one["name"]: one["training_minutes"] for one in found["speakers"]} == {"anchor": 1.5, "reporter": 0}
 
 
+def test_a_reference_with_digits_has_the_factors_of_what_was_said(small_corpus, tmp_path):
+    turn = next(turn for turn in read_corpus(small_corpus).spoken_turns if "two hundred" in turn.text)
+    shutil.copy(small_corpus / "call.wav", tmp_path)
+    factors = []
+    for number in ("two hundred", "200"):
+        write_stm(tmp_path / "reference.stm", [replace(turn, text=turn.text.replace("two hundred", number))])
+        (tally,) = measure_speakers(read_corpus(tmp_path), load_system(FROZEN), {}, Workers(1)).values()
+        factors.append(tally.values())
+    assert factors[0] == factors[1]
+
+
 def test_the_folder_holds_the_figures(calibration, sets):
     assert json.loads((sets / "out" / "calibration.json").read_text()) == calibration.table
     assert "still gives the same words" in (sets / "out" / "summary.txt").read_text()
