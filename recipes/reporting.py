@@ -79,7 +79,7 @@ def write_report(
         known = listen(sources, workers) if heard is None else heard
         sources = {channel: source for channel, source in sources.items() if channel in known}
         labelled = {folder / _CLASSES for folder in {source.path.parent for source in sources.values()}}
-        classes = [span for file in sorted(labelled) if file.is_file() for span in read_rttm(file)]
+        classes = [span for file in sorted(labelled) if file.is_file() for span in _true_classes(file)]
         levels = {channel: decibels(envelope[:, 0]) for channel, envelope in known.items()}
         return Material(_playable(sources, _copies(path), subfolder), levels, {"True classes": classes} | strips)
 
@@ -89,6 +89,14 @@ def write_report(
     else:
         materials = material(results[0], audio, "")
     scoring.html.write_report(path, results, materials, title=title, extra=extra, diagnosis=diagnosis, plots=plots)
+
+
+def _true_classes(file: Path) -> list[Span]:
+    try:
+        return read_rttm(file)
+    except (InputError, OSError) as error:  # nobody asked for this file, so it must not cost the report
+        logging.getLogger("hub4").warning("the report goes without the true classes: %s", error)
+        return []
 
 
 def audio_beside(reference: StrPath, result: Result) -> dict[Channel, Source]:

@@ -1,6 +1,7 @@
 import csv
 import logging
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -94,3 +95,10 @@ def test_each_side_of_a_call_gets_its_own_audio_and_a_damaged_file_only_a_warnin
     assert "would both be recording 'other'" in caplog.text
     with pytest.raises(InputError, match="not a folder with the audio"):
         write_report(tmp_path / "call.html", result, tmp_path / "nowhere")
+
+
+def test_a_faulty_file_of_classes_beside_the_audio_does_not_cost_the_report(small_corpus, tmp_path, caplog):
+    corpus = shutil.copytree(small_corpus, tmp_path / "corpus")
+    (corpus / "classes.rttm").write_text("SPEAKER call 1 x y\n")
+    write_report(tmp_path / "report.html", scoring.score(corpus / "reference.stm", []), corpus)
+    assert (tmp_path / "report.html").is_file() and "without the true classes" in caplog.text
