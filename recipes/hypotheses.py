@@ -2,6 +2,7 @@
 
 import glob
 import json
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
@@ -61,6 +62,8 @@ class _Turn(BaseModel, allow_inf_nan=False):
 @guarded()
 def write_lists(path: StrPath, transcript: Transcript) -> None:
     """JSON lines: a header, then one line for each turn. The transcript must have kept its lists."""
+    if transcript.text and not any(lists_of(utterance.pieces) for utterance in transcript.utterances):
+        logging.getLogger("hub4").warning("%s has no hypotheses, as the system gave no N-best lists", path)
 
     def entry(listed: NBest) -> dict[str, object]:
         return vars(listed) | {"scores": {name: scores.round(4).tolist() for name, scores in listed.scores.items()}}
@@ -106,6 +109,8 @@ def will_write_graphs(folder: StrPath, recordings: Iterable[str]) -> None:
 @guarded()
 def write_graphs(folder: StrPath, transcript: Transcript, system: System) -> None:
     """One file for each piece, `RECORDING-CHANNEL-START.slf`, the start in hundredths of a second."""
+    if transcript.text and all(piece.graph is None for turn in transcript.utterances for piece in turn.pieces):
+        logging.getLogger("hub4").warning("nothing is written to %s, as the system gave no word graphs", folder)
     for utterance in transcript.utterances:
         for piece in utterance.pieces:
             if piece.graph is not None:

@@ -34,9 +34,7 @@ class Tuned:
     """The results are on the corpus that was tuned on, so the gain will be smaller on another."""
 
     system: System
-    results: dict[
-        str, scoring.Result
-    ]  # first pass, before, after, N-best oracle, and graph oracle if there were graphs
+    results: dict[str, scoring.Result]  # first pass, before, after, N-best oracle, and any graph oracle
 
 
 @guarded()
@@ -63,6 +61,8 @@ def tune(
     else:
         utterances = read_lists(nbest, plugins.sources)
     lists = [listed for utterance in utterances for listed in lists_of(utterance.pieces)]
+    if not lists and any(piece.words for utterance in utterances for piece in utterance.pieces):
+        raise InputError(f"the recogniser `{before.recogniser}` gives no N-best lists, so it has no weights to tune")
     if not any(listed.tokens for listed in lists):
         raise InputError("no words were heard, so there is nothing to tune on", nbest or corpus)
 

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
-from recipes.hypotheses import read_lists, write_lists
+import hub4
+from recipes.hypotheses import read_lists, write_graphs, write_lists
 from recipes.pipeline import transcribe
+from recipes.systems import load_system
 from recipes.transcripts import lists_of
 from recipes.tuning.tune import tune
 from scoring.files import InputError
@@ -49,3 +51,13 @@ def test_tuning_names_the_scores_that_the_lists_lack(small_corpus, small_system,
     lists = saved(tmp_path, scores={name: [0, 0] for name in ("acoustic", "first_pass", "fillers", "words")})
     with pytest.raises(InputError, match="the lists have no scores for rescoring"):
         tune(small_corpus, tmp_path / "tuned", small_system, nbest=lists)
+
+
+def test_a_system_of_plain_words_says_that_it_has_no_lists_or_graphs(small_corpus, tmp_path, caplog):
+    system = hub4.register("plain", lambda samples: [hub4.TimedWord("rain", 0.0, 0.5)])
+    with pytest.raises(InputError, match="gives no N-best lists"):
+        tune(small_corpus, tmp_path / "tuned", system, {"turns": "given"})
+    transcript = transcribe(small_corpus / "call.wav", system, {"segment": False}, keep_lists=True)
+    write_lists(tmp_path / "lists.jsonl", transcript)
+    write_graphs(tmp_path / "graphs", transcript, load_system(system))
+    assert "gave no N-best lists" in caplog.text and "gave no word graphs" in caplog.text
