@@ -33,13 +33,13 @@ def is_inside(path: StrPath, *folders: Path) -> bool:
     return any(map(real(path).is_relative_to, allowed))
 
 
-def may_name(file: Path, path: Path) -> bool:
+def may_name(file: Path, path: Path, working: Path | None = None) -> bool:
     """Whether a TOML file may name a path: in its own folder or, for a recipe, in the project that it is run from.
 
     The project is the working folder, if that holds the recipe and is no home folder. In a project, and beside a file
     that lies loose in a home folder, hidden files such as `.env` and `.ssh` stay out of reach.
     """
-    folder, project = real(file.parent), Path.cwd()
+    folder, project = real(file.parent), working or Path.cwd()
     if is_inside(path) or (is_inside(path, folder) and not _holds_home(folder)) or _is_in_sight(path, folder):
         return True
     is_in_project = project in folder.parents and not _holds_home(project)

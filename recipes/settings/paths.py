@@ -31,8 +31,8 @@ def admit(key: Key, value: Any, path: Path, file: Path | None) -> None:
         if real(path).is_relative_to(real(file.parent)):
             cause = f"{name} names a home folder or something hidden in one, {real(path)}"
         advice = f"give it with {option}, or list its folder in ${ALLOW}"
-        if file.name != "system.toml":
-            advice = f"run the command from a project's folder that holds both, {advice}"
+        if project := next((above for above in real(file.parent).parents if may_name(file, path, above)), None):
+            advice = f"if you trust this recipe, run the command from {project}, {advice}"
         raise InputError(f"{cause}; {advice}", file, line_of(key, value, file))
     if not path.is_dir():
         note_inputs([path])

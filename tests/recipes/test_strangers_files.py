@@ -114,6 +114,15 @@ def test_a_recipe_reads_in_the_project_that_it_is_run_from(working, file, name, 
             evaluations(layers)
 
 
+def test_a_refusal_names_the_folder_to_run_from_only_if_that_would_help(tmp_path, monkeypatch):
+    write({"project/exp/a.toml": "corpus = '../data'", "project/exp/b.toml": "corpus = '../../private'"})
+    monkeypatch.chdir("project/exp")
+    for recipe, advice in {"a.toml": f"run the command from {tmp_path / 'project'},", "b.toml": "; give it"}.items():
+        with pytest.raises(InputError) as refusal:
+            evaluations([recipe_layer(recipe)])
+        assert advice in str(refusal.value)
+
+
 def test_a_recipe_finds_its_corpus_as_kaldi_lays_it_out_and_copies_nothing_hidden(monkeypatch):
     shutil.copytree("private", "project/data/dev")
     write({"project/exp/a.toml": "corpus = '../data/dev'\nsegmenter.model = '../model'"})
