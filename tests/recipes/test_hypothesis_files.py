@@ -5,6 +5,7 @@ import pytest
 import hub4
 from recipes.hypotheses import read_lists, write_graphs, write_lists
 from recipes.pipeline import transcribe
+from recipes.recognisers.outside.plugged import REGISTERED
 from recipes.systems import load_system
 from recipes.transcripts import lists_of
 from recipes.tuning.tune import tune
@@ -53,8 +54,9 @@ def test_tuning_names_the_scores_that_the_lists_lack(small_corpus, small_system,
         tune(small_corpus, tmp_path / "tuned", small_system, nbest=lists)
 
 
-def test_a_system_of_plain_words_says_that_it_has_no_lists_or_graphs(small_corpus, tmp_path, caplog):
+def test_a_system_of_plain_words_says_that_it_has_no_lists_or_graphs(small_corpus, tmp_path, caplog, request):
     system = hub4.register("plain", lambda samples: [hub4.TimedWord("rain", 0.0, 0.5)])
+    request.addfinalizer(REGISTERED.clear)
     with pytest.raises(InputError, match="gives no N-best lists"):
         tune(small_corpus, tmp_path / "tuned", system, {"turns": "given"})
     transcript = transcribe(small_corpus / "call.wav", system, {"segment": False}, keep_lists=True)
