@@ -11,10 +11,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
-if TYPE_CHECKING:
-    from scoring.guard import Guard
+lazy from scoring.guard import Guard
 
 StrPath = str | os.PathLike[str]
 GUARD: ContextVar[Guard | None] = ContextVar("guard", default=None)  # of the job under way

@@ -22,16 +22,12 @@ from numba.core.runtime import rtsys
 _LIBRARIES = {"numba", "numpy", *sys.stdlib_module_names}  # Numba has its own code for these, and checks its version
 
 
-def compiler[Function: Callable[..., Any]](bare: bool = False, **options: Any) -> Callable[[Function], Function]:
-    """A decorator that compiles with these options of `numba.njit`. Its kernels release the GIL and are cached.
-
-    A `bare` kernel works on nothing but numbers and arrays, so its machine code is loaded without Numba's library of
-    implementations, which takes longer to import than Numba itself.
-    """
+def compiler[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
+    """A decorator that compiles with these options of `numba.njit`. Its kernels release the GIL and are cached."""
 
     def compile_function(function: Any) -> Any:
         dispatcher = njit(nogil=True, **options)(function)
-        dispatcher._cache = _FingerprintedCache(dispatcher, function, bare)
+        dispatcher._cache = _FingerprintedCache(dispatcher, function)
         return dispatcher
 
     return compile_function
@@ -48,15 +44,17 @@ lean_kernel = compiler(_nrt=False)
 class _FingerprintedCache(FunctionCache):
     """Numba's cache, in Numba's folder, with a pair of files for each fingerprint."""
 
-    def __init__(self, dispatcher: Dispatcher, function: FunctionType, bare: bool) -> None:
+    def __init__(self, dispatcher: Dispatcher, function: FunctionType) -> None:
         super().__init__(function)
-        self._dispatcher, self._bare = dispatcher, bare
+        self._dispatcher = dispatcher
         self._stem = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import its whole library of implementations, which takes longer than Numba itself.
+
+        Machine code needs none of that, unless it hashes strings, which no kernel may do.
+        """
         self._choose_files(sig)
-        if not self._bare:
-            return super().load_overload(sig, target_context)
         rtsys.initialize(target_context)  # the allocator
         return self._load_overload(sig, target_context)
 

@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import combinations, zip_longest
-from types import ModuleType
 from typing import Any
 
 from scoring.results import Alignment, Counts, Normalisation, Result, Spread, half_up
 from scoring.significance.intervals import Interval, interval
 from scoring.significance.outcome import Outcome
 from scoring.significance.paired import compare
+lazy from scoring.speakers import report as diarisation_report
 
 JSON_VERSION = 1
 _LINE = 110  # columns
@@ -193,13 +193,6 @@ def comparison(results: Sequence[Result]) -> str:
     return "\n\n".join(blocks + [aligned_table(differences)] * (len(differences) > 1))
 
 
-def _diarisation_report() -> ModuleType:
-    """It is laid out by the functions here, so it cannot be imported before them."""
-    from scoring.speakers import report
-
-    return report
-
-
 def as_text(*results: Result, by: Collection[str] | None = None, confusions: int = 0, alignments: bool = False) -> str:
     """The report on one system or several.
 
@@ -207,7 +200,7 @@ def as_text(*results: Result, by: Collection[str] | None = None, confusions: int
     confusions: how many of the commonest errors of each kind to list.
     """
     if results and not isinstance(results[0], Result):
-        return _diarisation_report().as_text(*results, by=by)
+        return diarisation_report.as_text(*results, by=by)
     by = ["label"] if by is None and len(results) > 1 else by
     blocks = [block for result in results for block in _system(result, by, confusions, alignments)]
     return "\n\n".join(blocks + ([comparison(results)] if len(results) > 1 else [])) + "\n"
@@ -243,7 +236,7 @@ def _turn(turn: Alignment) -> dict[str, Any]:
 def as_json(*results: Result, alignments: bool = True) -> dict[str, Any]:
     """Everything, as values that `json.dump` takes. Rates are fractions; what is undefined is None."""
     if results and not isinstance(results[0], Result):
-        return _diarisation_report().as_json(*results)
+        return diarisation_report.as_json(*results)
     systems = [
         {
             "name": result.name,

@@ -1,10 +1,8 @@
 """Pydantic's complaints as one line."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+lazy from pydantic import ValidationError
 
 
 def first_problem(error: ValidationError, place: Sequence[str] | None = None) -> str:

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+lazy from importlib.metadata import version
 
 from hub4.commands.log import showing_the_log
 from hub4.commands.stopping import stopping_cleanly
@@ -35,6 +36,10 @@ COMMANDS = {
 }
 
 
+# Python looks for cycles after every 2,000 new objects. Importing torch makes a hundred times as many, all to stay.
+_YOUNG_OBJECTS = 100_000
+
+
 def _overview() -> str:
     rows = "".join(f"  {name:<12}{summary}\n" for name, summary in COMMANDS.items())
     return f"Usage: hub4 COMMAND [ARGS]...\n\nCommands:\n{rows}\n`hub4 COMMAND --help` describes one."
@@ -48,6 +53,7 @@ def describe(error: Exception) -> str:
 def main(arguments: list[str] | None = None) -> None:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     atexit.register(_skip_last_collection)
+    gc.set_threshold(_YOUNG_OBJECTS)
     try:
         with stopping_cleanly():
             try:
@@ -69,8 +75,6 @@ def _run(name: str, arguments: list[str]) -> None:
     if name in ("-h", "--help"):
         print(_overview())
     elif name == "--version":
-        from importlib.metadata import version
-
         print(f"hub4 {version('hub4')}")
     elif name not in COMMANDS:
         sys.exit(f"hub4: there is no command {name!r}\n\n{_overview()}")

@@ -20,6 +20,9 @@ from hub4.commands.options import (
     command,
     working,
 )
+lazy from recipes.engine.cache import default_folder
+lazy from recipes.experiments.running import ablate
+lazy from recipes.settings.layers import assignment, assignments
 
 app = command()
 
@@ -45,10 +48,6 @@ def main(
     cache: CacheFolder = None,
 ) -> None:
     """Compare a recipe's variants by focus condition. They share the stages that they have in common."""
-    from recipes.engine.cache import default_folder
-    from recipes.experiments.running import ablate
-    from recipes.settings.layers import assignment, assignments
-
     sweeps: dict[str, list] = {}
     for table, given in (("sweep", vary), ("cross", cross)):
         for key, values in map(assignments, given or ()):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
+lazy from recipes.training.supervised import adapt
 
 app = command()
 
@@ -21,8 +22,6 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Adapt a system to a speaker or a channel from a few dozen transcribed sentences."""
-    from recipes.training.supervised import adapt
-
     with working(jobs, device, scheduler, None) as workers:
         summary = adapt(corpus, out, system, settings or (), workers=workers)
     print(summary, end="")

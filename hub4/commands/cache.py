@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import CacheFolder, command
+lazy from recipes.engine.cache import Cache, default_folder
+lazy from scoring.files import InputError
 
 app = command()
 
@@ -18,9 +20,6 @@ def main(
     cache: CacheFolder = None,
 ) -> None:
     """Show or clear the cache of finished stages and compiled search networks."""
-    from recipes.engine.cache import Cache, default_folder
-    from scoring.files import InputError
-
     store = Cache(Path(os.path.expanduser(cache or default_folder())))  # noqa: PTH111
     usage = store.usage()
     stage = stage and "-".join(stage.split())  # run.json says `first pass`

@@ -17,6 +17,9 @@ from hub4.commands.options import (
     command,
     working,
 )
+lazy from recipes.calibration.calibrating import calibrate
+lazy from recipes.calibration.gains import parse_result
+lazy from recipes.engine.cache import default_folder
 
 app = command()
 
@@ -50,10 +53,6 @@ def main(
     cache: CacheFolder = None,
 ) -> None:
     """Compare the difficulty of test sets with a frozen system, and split other systems' gains accordingly."""
-    from recipes.calibration.calibrating import calibrate
-    from recipes.calibration.gains import parse_result
-    from recipes.engine.cache import default_folder
-
     results = list(map(parse_result, result or ()))
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
         done = calibrate(

@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from hub4.commands.options import Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.files import print_text
+lazy from recipes.diagnosing import diagnose
+lazy from scoring.diagnostics import as_text
 
 app = command()
 _ALIGNED = "forced alignment"
@@ -33,9 +35,6 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Say why words were missed: word and phone lists, confusion matrices, decision trees and an HTML report."""
-    from recipes.diagnosing import diagnose
-    from scoring.diagnostics import as_text
-
     with working(jobs, device, scheduler, None) as workers:
         diagnosis = diagnose(
             corpus,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import AllowCommands, Device, Jobs, Set, command, working
+lazy from recipes.freezing import freeze
 
 app = command()
 
@@ -21,8 +22,6 @@ def main(
     jobs: Jobs = None,
 ) -> None:
     """Write a system that never changes: its models and settings, the code, and its words for a probe."""
-    from recipes.freezing import freeze
-
     with working(jobs, device, None, None) as workers:
         seal = freeze(system, out, settings or (), probe=probe, workers=workers)
     print(f"System {seal.id} is frozen in {out}, in {len(seal.files)} files.")

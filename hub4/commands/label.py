@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import Device, Jobs, Scheduler, command, working
+lazy from recipes.preparation.preparing import label
 
 app = command()
 
@@ -21,8 +22,6 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Give focus conditions and sex, from the sound, to the turns that lack them."""
-    from recipes.preparation.preparing import label
-
     with working(jobs, device, scheduler, None) as workers:
         summary = label(corpus, out, speakers=speakers, copy=copy, workers=workers)
     print(summary)

@@ -4,12 +4,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-if TYPE_CHECKING:
-    from recipes.engine.workers import Workers
+lazy from recipes.consent import allow_commands
+lazy from recipes.engine.workers import Workers
 
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")]
 SystemName = Annotated[str, typer.Option("--system", help="A built-in system, or a system's folder.")]
@@ -33,8 +35,6 @@ CacheFolder = Annotated[
 
 def _allow_commands(context: typer.Context, is_given: bool) -> bool:
     if is_given:
-        from recipes.consent import allow_commands
-
         context.with_resource(allow_commands())
     return is_given
 
@@ -52,11 +52,6 @@ def command() -> typer.Typer:
 @contextmanager
 def working(jobs: int | None, device: str, scheduler: str | None, cache: Path | None) -> Iterator[Workers]:
     """Workers whose progress shows on standard error, if that is a terminal."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    from recipes.engine.workers import Workers
-
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(

@@ -8,6 +8,7 @@ import typer
 
 from hub4.commands.options import AudioTrack, Device, Jobs, Set, command, working
 from recipes.preparation.kinds import KINDS, LOOSE
+lazy from recipes.preparation.preparing import prepare
 
 app = command()
 
@@ -35,8 +36,6 @@ def main(
     jobs: Jobs = None,
 ) -> None:
     """Turn transcripts in other formats into a corpus: check them, pair them with their audio, and summarise."""
-    from recipes.preparation.preparing import prepare
-
     with working(jobs, device, None, None) if kind in LOOSE and not as_given else nullcontext() as workers:
         summary = prepare(
             kind,

@@ -17,6 +17,8 @@ from hub4.commands.options import (
     command,
     working,
 )
+lazy from recipes.engine.cache import default_folder
+lazy from recipes.experiments.running import run
 
 app = command()
 
@@ -36,9 +38,6 @@ def main(
     cache: CacheFolder = None,
 ) -> None:
     """Run a recipe end to end. `demo` needs no data. A rerun does only what changed, and a killed run resumes."""
-    from recipes.engine.cache import default_folder
-    from recipes.experiments.running import run
-
     changes = [*(settings or ()), *([] if normalise else ["normalise=false"])]
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
         done = run(recipe, corpus, out, changes, workers=workers, report=report)

@@ -15,6 +15,7 @@ from scoring.files import note_inputs, print_text, write_text
 from scoring.formats.registry import FORMATS
 from scoring.guard import will_write
 from scoring.results import NormaliserName
+lazy from recipes.reporting import audio_beside, will_write_report, write_report
 
 app = command()
 
@@ -78,8 +79,6 @@ def score(
     will_write(html, None if printed else json_path)
     note_inputs([reference, *hypotheses, *(segments or ())])
     if html:
-        from recipes.reporting import audio_beside, will_write_report, write_report  # loads matplotlib
-
         will_write_report(html, plots)
     if (audio or segments or plots) and not html:
         raise typer.BadParameter("--audio, --segments and --plots need --html")

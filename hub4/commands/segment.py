@@ -12,6 +12,12 @@ from hub4.commands import describe
 from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.files import InputError
 from scoring.guard import will_write
+lazy from recipes import segment
+lazy from recipes.systems import load_system
+lazy from recognizer.data.audio import recordings
+lazy from scoring.dispatch import check_suffix, file_for_each, will_write_result
+lazy from segmenter.evaluation import confusion, speaker_scores
+lazy from segmenter.spectrogram import PICTURES, draw_spectrogram
 
 app = command()
 
@@ -38,19 +44,11 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Label speech, telephone, music+speech, music and noise, and who is speaking."""
-    from recipes import segment
-    from recipes.systems import load_system
-    from recognizer.data.audio import recordings
-    from scoring.dispatch import check_suffix, file_for_each, will_write_result
-    from segmenter.evaluation import confusion, speaker_scores
-
     segmenter, files = load_system(system, settings or ()).segmenter, recordings(audio)
     will_write(out, speakers, plot)
     for path in filter(None, (out, speakers)):
         will_write_result(path, segment.formats(), files)
     if plot:
-        from segmenter.spectrogram import PICTURES, draw_spectrogram
-
         check_suffix(plot, PICTURES)
         file_for_each(plot, files, ())
     if (speakers or turns) and not segmenter.speakers:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
+lazy import ctypes
 
 _INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM  # exit statuses, as a shell gives them
 _GRACE = 1.0  # seconds for the other threads to unwind
@@ -48,8 +49,6 @@ def _leave(status: int) -> NoReturn:
     """Raise SystemExit in every thread. One that is deep in a kernel is writing nothing, and is not waited for."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    import ctypes
-
     logging.disable()
     sys.unraisablehook = lambda _: None
     others = set(threading.enumerate()) - {threading.current_thread()}

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import CacheFolder, Device, Jobs, Scheduler, Set, command, working
+lazy from recipes.engine.cache import default_folder
+lazy from recipes.experiments.running import train
 
 app = command()
 
@@ -22,8 +24,5 @@ def main(
     cache: CacheFolder = None,
 ) -> None:
     """Train a system from a corpus. A run that was interrupted resumes."""
-    from recipes.engine.cache import default_folder
-    from recipes.experiments.running import train
-
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
         print(train(corpus, out, recipe, settings or (), workers=workers).summary, end="")

@@ -10,6 +10,13 @@ import typer
 from hub4.commands import describe
 from hub4.commands.options import AllowCommands, AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.guard import will_write
+lazy from recipes.hypotheses import will_write_graphs, write_graphs, write_lists
+lazy from recipes.outputs.transcripts import FORMATS, write_transcript
+lazy from recipes.pipeline import transcribe
+lazy from recipes.systems import system_to_run
+lazy from recognizer.data.audio import recordings
+lazy from scoring.dispatch import will_write_result
+lazy from scoring.formats.ctm import format_ctm
 
 app = command()
 
@@ -36,14 +43,6 @@ def main(
     cache: Annotated[Path | None, typer.Option(help="Keep finished stages here, so that a rerun resumes.")] = None,
 ) -> None:
     """Turn recordings into time-marked words."""
-    from recipes.hypotheses import will_write_graphs, write_graphs, write_lists
-    from recipes.outputs.transcripts import FORMATS, write_transcript
-    from recipes.pipeline import transcribe
-    from recipes.systems import system_to_run
-    from recognizer.data.audio import recordings
-    from scoring.dispatch import will_write_result
-    from scoring.formats.ctm import format_ctm
-
     loaded_system = system_to_run(system, settings or ())
     names = recordings(audio)
     will_write(out, nbest)

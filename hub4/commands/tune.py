@@ -6,6 +6,10 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import AllowCommands, CacheFolder, Device, Jobs, Scheduler, Set, SystemName, command, working
+lazy from recipes.engine.cache import default_folder
+lazy from recipes.settings.toml import format_toml
+lazy from recipes.tuning.tune import tune
+lazy from scoring.report import aligned_table
 
 app = command()
 
@@ -24,11 +28,6 @@ def main(
     cache: CacheFolder = None,
 ) -> None:
     """Fit the rescoring weights for least word error, calibrate the confidences, and give the oracle error rates."""
-    from recipes.engine.cache import default_folder
-    from recipes.settings.toml import format_toml
-    from recipes.tuning.tune import tune
-    from scoring.report import aligned_table
-
     with working(jobs, device, scheduler, cache or default_folder()) as workers:
         tuned = tune(corpus, out, system, settings or (), nbest=nbest, workers=workers)
     rows = [

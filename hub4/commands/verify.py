@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import AllowCommands, Device, Jobs, command, working
+lazy from recipes.freezing import verify
 
 app = command()
 
@@ -18,8 +19,6 @@ def main(
     jobs: Jobs = None,
 ) -> None:
     """Check that a frozen system still gives the same words, and name what has changed. Exits with 1 if it does not."""
-    from recipes.freezing import verify
-
     with working(jobs, device, None, None) as workers:
         verdict = verify(folder, workers=workers)
     print(verdict)

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
 
+lazy from distributed import Client, KilledWorker
+
 from scoring.files import InputError
 
 
 class Cluster:
     def __init__(self, address: str) -> None:
         try:
-            from distributed import Client
+            self._client = Client(address, timeout=10, set_as_default=False)
         except ImportError:
             raise InputError("--scheduler needs Dask: install hub4 with its `cluster` extra") from None
-        try:
-            self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         self.address = address
@@ -24,8 +24,6 @@ class Cluster:
 
     def call(self, work: Callable[[], Any]) -> Any:
         """Wait for `work()` to be done by some worker. If that one dies, Dask gives it to another."""
-        from distributed import KilledWorker
-
         try:
             return self._client.submit(work, pure=False).result()
         except KilledWorker:

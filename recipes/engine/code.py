@@ -17,6 +17,8 @@ from pathlib import Path
 from time import time_ns
 from typing import NamedTuple
 
+lazy from lm.formats.sphinx import seed_path
+
 PACKAGES = ("hub4", "recipes", "segmenter", "recognizer", "lm", "scoring")
 _LIBRARIES = ("hub4", "torch", "numpy", "scipy", "numba", "av", "soundfile", "pocketsphinx", "kenlm", "transformers")
 _ROOT = Path(__file__).parents[2]
@@ -59,8 +61,6 @@ def shipped_files(*targets: str) -> list[Path]:
     folders = {module.path.parent for name in reached if (module := _module(name))}
     files = sorted(path for folder in folders for path in folder.iterdir() if _is_data(path))
     if _SEED_READER in reached:
-        from lm.formats.sphinx import seed_path
-
         files.append(seed_path().parent)
     return files
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -111,17 +111,14 @@ class Workers:
 
         `function` is given all the tasks that the cache lacks, here, and yields a result or an error for each in turn.
         """
-        keys = [_key(function, (task,)) if self.cache and cached else None for task in tasks]
-        entries = [self.cache.get(stage, key) if self.cache and key else None for key in keys]
+        slots = [self._slot(stage, function, (task,)) if cached else None for task in tasks]
+        entries = [slot and slot.get() for slot in slots]
         fresh = function([task for task, entry in zip(tasks, entries, strict=True) if not entry])
         results: list[Any] = []
-        for key, stored in zip(keys, entries, strict=True):
+        for slot, stored in zip(slots, entries, strict=True):
             self._report(stage, len(results), len(tasks))
             with untimed():
-                entry = stored or _timed(next, (fresh,))
-            is_new = not (stored or isinstance(entry.value, Exception))
-            if self.cache and key and is_new and not self.cache.put(stage, key, entry):
-                self.unsaved.add(stage)
+                entry = stored or self._kept(_timed(next, (fresh,)), slot)
             results.append(self._counted(stage, entry, bool(stored)))
         return results
 
@@ -170,17 +167,39 @@ class Workers:
         self, stage: str, function: Function, arguments: Arguments, work: Callable[[], Entry]
     ) -> tuple[Entry, bool]:
         """The result, stored as soon as it is there, and whether it came from the cache."""
-        if self.cache is None or (key := _key(function, arguments)) is None:
-            return work(), False
-        if entry := self.cache.get(stage, key, paths := paths_in(arguments)):
-            return entry, True
-        entry = work()
-        is_sound = (
-            not isinstance(entry.value, Exception) and _key(function, arguments) == key
-        )  # no input changed meanwhile
-        if is_sound and not self.cache.put(stage, key, entry, paths):
-            self.unsaved.add(stage)
-        return entry, False
+        slot = self._slot(stage, function, arguments)
+        stored = slot and slot.get()
+        return stored or self._kept(work(), slot), bool(stored)
+
+    def _slot(self, stage: str, function: Function, arguments: Arguments) -> _Slot | None:
+        if self.cache and (key := _key(function, arguments)):
+            return _Slot(self.cache, stage, key, function, arguments)
+        return None
+
+    def _kept(self, entry: Entry, slot: _Slot | None) -> Entry:
+        """Store a new result, unless it is an error, or an input changed while it was being made."""
+        if slot and not isinstance(entry.value, Exception) and slot.is_current() and not slot.put(entry):
+            self.unsaved.add(slot.stage)
+        return entry
+
+
+class _Slot(NamedTuple):
+    """Where the cache keeps the result of `function(*arguments)`."""
+
+    cache: Cache
+    stage: str
+    key: str
+    function: Function
+    arguments: Arguments
+
+    def get(self) -> Entry | None:
+        return self.cache.get(self.stage, self.key, paths_in(self.arguments))
+
+    def put(self, entry: Entry) -> bool:
+        return self.cache.put(self.stage, self.key, entry, paths_in(self.arguments))
+
+    def is_current(self) -> bool:
+        return _key(self.function, self.arguments) == self.key
 
 
 def _key(function: Function, arguments: Arguments) -> str | None:

@@ -20,9 +20,11 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-import soundfile
 from pydantic import BaseModel, ConfigDict, Field, field_validator
-from scipy import ndimage, signal
+lazy import soundfile
+lazy import torch
+lazy from scipy import ndimage, signal
+lazy from torchaudio.functional import resample
 
 from recognizer.data.audio import RATE, read_audio
 from recognizer.data.corpus import audio_files
@@ -189,15 +191,13 @@ def reverberate(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
 
 def change_speed(samples: np.ndarray, speed: Fraction) -> np.ndarray:
     """`samples` played at `speed` times their speed and pitch. The smaller the fraction's terms, the less work."""
-    import torch
-
     try:
-        from torchaudio.functional import resample
+        resampler = resample  # which imports it
     except (OSError, RuntimeError) as error:  # as when PyPI's build, which needs CUDA, meets a torch for the CPU
         cause = f"torchaudio does not fit this torch; install both from the same index ({error})"
         raise InputError(cause) from None
     waveform = torch.from_numpy(samples.copy())
-    return resample(waveform, speed.numerator, speed.denominator, **_ANTI_ALIASING).numpy()
+    return resampler(waveform, speed.numerator, speed.denominator, **_ANTI_ALIASING).numpy()
 
 
 def compress(samples: np.ndarray, ratio: float) -> np.ndarray:

@@ -24,9 +24,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
+lazy from numba.extending import register_jitable
 
 from scoring.alignment import bound
 from scoring.alignment.nodes import Nodes, depths, part_of, reaches
+lazy from scoring.kernels import kernel
 
 CORRECT, SUBSTITUTED, DELETED, INSERTED = b"CSDI"
 _HYPHEN = ord("-")
@@ -291,10 +293,6 @@ def align_all(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling, sizes
 @cache
 def compiled() -> Callable[..., None]:
     """`align_all` as machine code."""
-    from numba.extending import register_jitable
-
-    from scoring.kernels import compiler
-
     function: Callable[..., object]
     # These allocate nothing, and counting references to their arrays would cost more than their work.
     cells = (_fragment_fits, _same, _pair_cost, _cost, _affordable, _step_back, bound._part)
@@ -305,7 +303,7 @@ def compiled() -> Callable[..., None]:
         register_jitable(_nrt=False)(function)
     for function in (depths, reaches, part_of, bound._flattened, bound.least_costs, _band, _align):
         register_jitable(function)
-    return compiler(bare=True)(align_all)
+    return kernel(align_all)
 
 
 def best_steps(ref: Nodes, hyp: Nodes, bounds: ndarray, spelling: Spelling) -> Steps:

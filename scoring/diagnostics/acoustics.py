@@ -10,6 +10,8 @@ from itertools import combinations
 
 import numpy as np
 from numpy import ndarray
+lazy from scipy.ndimage import gaussian_filter1d
+lazy from scipy.signal import find_peaks
 
 FRAME_RATE = 100
 FLOOR = -100.0  # dB; digital silence counts as this
@@ -55,9 +57,6 @@ def energy(envelope: ndarray | None, start: float, end: float) -> float | None:
 
 def mrate(envelope: ndarray | None, start: float, end: float) -> float | None:
     """None for silence, or for less than half a second."""
-    from scipy.ndimage import gaussian_filter1d
-    from scipy.signal import find_peaks
-
     if envelope is None or len(frames := envelope[frames_of(start, end)]) < _SHORTEST or not np.ptp(frames[:, 0]):
         return None
     amplitudes = np.sqrt(frames, dtype=np.float64)

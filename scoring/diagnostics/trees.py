@@ -9,6 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from sklearn.metrics import roc_auc_score
+lazy from sklearn.model_selection import GroupKFold, KFold
+lazy from sklearn.tree import DecisionTreeClassifier
 
 from scoring.diagnostics.factors import FREQUENCY, UNKNOWN, Factor, outcome_factors, word_factors
 from scoring.diagnostics.rows import WordRow
@@ -49,8 +52,6 @@ def grow_trees(rows: Sequence[WordRow], with_outcomes: bool) -> list[Tree]:
 
 
 def _grow(question: str, rows: Sequence[WordRow], with_outcomes: bool) -> Tree:
-    from sklearn.metrics import roc_auc_score
-
     target, among = QUESTIONS[question]
     rows = [row for row in rows if row.score.error in among]
     truth = np.array([row.score.error == target for row in rows], bool)
@@ -78,8 +79,6 @@ def _grow(question: str, rows: Sequence[WordRow], with_outcomes: bool) -> Tree:
 
 
 def _fit(table: np.ndarray, truth: np.ndarray) -> Any:
-    from sklearn.tree import DecisionTreeClassifier
-
     return DecisionTreeClassifier(
         criterion="entropy",
         max_depth=_DEPTH,
@@ -91,8 +90,6 @@ def _fit(table: np.ndarray, truth: np.ndarray) -> Any:
 
 def _folds(speakers: Sequence[str]) -> Iterator[np.ndarray]:
     """Masks of the held-out words: whole speakers or, if there are too few, consecutive stretches."""
-    from sklearn.model_selection import GroupKFold, KFold
-
     groups = speakers if len(set(speakers)) >= _FOLDS else None
     for _, held in (GroupKFold if groups else KFold)(_FOLDS).split(speakers, groups=groups):
         yield np.isin(np.arange(len(speakers)), held)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+lazy from scipy.optimize import linear_sum_assignment
+
 
 def best_match(gains: Mapping[tuple[str, str], float]) -> dict[str, str]:
     """The hypothesis speaker for each reference speaker, such that the pairs' gains have the greatest sum.
@@ -10,8 +12,6 @@ def best_match(gains: Mapping[tuple[str, str], float]) -> dict[str, str]:
     """
     if not gains:
         return {}
-    from scipy.optimize import linear_sum_assignment
-
     said, heard = (sorted(set(names)) for names in zip(*gains, strict=True))
     table = [[gains.get((speaker, rival), 0.0) for rival in heard] for speaker in said]
     pairs = zip(*linear_sum_assignment(table, maximize=True), strict=True)

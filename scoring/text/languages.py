@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from unicode_rbnf import FormatPurpose, RbnfEngine
+lazy from unicode_rbnf.engine import RbnfError
 
 from scoring.files import InputError
 from scoring.text.readings import as_typed, bare_words, either
-
-if TYPE_CHECKING:
-    from unicode_rbnf import RbnfEngine
+lazy from scoring.text import english
 
 _CODE = re.compile(r"([a-z]{2,3})(?:[-_]\w+)*")
 # Either mark may group thousands, and either may be the decimal mark: 1.500 is whole, and 1.5 is not.
@@ -44,11 +45,7 @@ def guess_language(texts: Sequence[str]) -> str:
 def language_of(name: str) -> Language:
     """The rules for a language code. Where CLDR has none, digits stay as they are."""
     if (code := language_code(name)) == "en":
-        from scoring.text import english
-
         return Language(english.readings, english.DEPENDENT, english.TOGETHER)
-    from unicode_rbnf import RbnfEngine
-
     engine = RbnfEngine.for_language(code) if code in RbnfEngine.get_supported_languages() else None
     return Language(partial(_readings, engine, _PERCENT.get(code, "")))
 
@@ -60,9 +57,6 @@ def _readings(engine: RbnfEngine | None, percent: str, phrase: str) -> str:
 
 def _number(engine: RbnfEngine, match: re.Match[str]) -> str:
     """Every gender and case of a number, and its reading as a year."""
-    from unicode_rbnf import FormatPurpose
-    from unicode_rbnf.engine import RbnfError
-
     whole = re.sub("[.,]", "", match[1])
     number, readings = f"{whole}.{match[2]}" if match[2] else whole, []
     for purpose in [FormatPurpose.CARDINAL, *([FormatPurpose.YEAR] if len(match[0]) == 4 else [])]:
