@@ -81,10 +81,9 @@ def has_int8() -> bool:
 
 
 def has_avx2() -> bool:
-    """Whether torch's oneDNN has AVX2 at least, with which int8 products are still faster than those of floats."""
-    is_capped = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith("SSE")
-    is_able = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return is_able and not is_capped and hasattr(torch.ops.onednn, "qlinear_pointwise")
+    """Whether the processor has AVX2, and Numba has not been told to compile for another."""
+    is_capped = any(name in os.environ for name in ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX"))
+    return not is_capped and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 def fast_type(device: torch.device) -> torch.dtype:

@@ -19,7 +19,12 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 
-_LIBRARIES = {"numba", "numpy", *sys.stdlib_module_names}  # Numba has its own code for these, and checks its version
+_LIBRARIES = {
+    "llvmlite",
+    "numba",
+    "numpy",
+    *sys.stdlib_module_names,
+}  # Numba has its own code for these, and checks its version
 
 
 def compiler[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
@@ -77,6 +82,8 @@ def _ingredients(value: Any, attributes: tuple[str, ...], visited: set[Any]) -> 
     if isinstance(value, Dispatcher):
         yield sorted(value.targetoptions.items())
         yield from _ingredients(value.py_func, (), visited)
+    elif callable(value) and hasattr(value, "_defn"):  # an intrinsic, which generates its own machine code
+        yield from _ingredients(value._defn, (), visited)
     elif isinstance(value, FunctionType) and _is_ours(value.__module__):
         yield from _function_ingredients(value, visited)
     elif isinstance(value, ModuleType) and _is_ours(value.__name__) and (value, attributes) not in visited:

@@ -5,13 +5,13 @@ The frames of several pieces are stacked with no padding. Attention and the conv
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
 
-from recognizer.devices import has_avx2, has_bfloat16, has_int8
-from recognizer.neural import kernels
-from recognizer.neural.avx2 import PackedMatrix
+from recognizer.devices import has_bfloat16, has_int8
+from recognizer.neural import avx2, kernels
 from recognizer.neural.conformer import Conformer, attend
 from recognizer.neural.kernels import Rows
 from recognizer.neural.weights import Attention, Convolution, FeedForward, Linear, Norm, Weights
@@ -22,12 +22,11 @@ _EXACT_TERMS = 1024  # so many products of two int8 numbers sum to less than 2**
 class QuantisedConformer(Conformer):
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights, torch.bfloat16 if has_bfloat16() else torch.float32)
-        self._multiplier = Multiplier()
 
     def _through_blocks(self, pieces: Sequence[torch.Tensor], layers: Sequence[int]) -> list[np.ndarray]:
         embedded = [frames.numpy() for frames in pieces]
         widest = max(3 * embedded[0].shape[1], len(self.weights.blocks[0].first.widen.bias))
-        batch = _Batch(embedded, widest, self._multiplier)
+        batch = _Batch(embedded, widest)
         by_block = zip(*(self.positions(len(frames)) for frames in embedded), strict=True)
         states = []
         for layer, (block, positions) in enumerate(zip(self.weights.blocks[: layers[-1]], by_block, strict=False), 1):
@@ -40,23 +39,23 @@ class QuantisedConformer(Conformer):
         return np.split(np.hstack(states), batch.bounds[1:-1])
 
 
-class Multiplier:
-    """Exact products of int8 matrices, by the best instructions that the processor has. It keeps the weights alive."""
+def for_avx2[Part](part: Part) -> Part:
+    """The weights, or a part of them, with each int8 matrix packed."""
+    if isinstance(part, Linear):
+        return cast(Part, part._replace(weight=avx2.pack(part.weight))) if part.weight.dtype == np.int8 else part
+    if isinstance(part, tuple):
+        return type(part)(*map(for_avx2, part))
+    return cast(Part, [*map(for_avx2, part)]) if isinstance(part, list) else part
 
-    def __init__(self) -> None:
-        self._packed: dict[int, tuple[np.ndarray, PackedMatrix]] = {}
 
-    def __call__(self, rows: np.ndarray, weight: np.ndarray, sums: np.ndarray) -> None:
-        """`sums` becomes the product, in int32."""
-        if has_int8():
-            torch._int_mm(torch.from_numpy(rows), torch.from_numpy(weight), out=torch.from_numpy(sums))
-        elif not (has_avx2() and self._pack(weight).multiply(rows, sums)):
-            _multiply_as_floats(*map(torch.from_numpy, (rows, weight, sums)))
-
-    def _pack(self, weight: np.ndarray) -> PackedMatrix:
-        if id(weight) not in self._packed:
-            self._packed[id(weight)] = weight, PackedMatrix(weight)
-        return self._packed[id(weight)][1]
+def multiply(rows: np.ndarray, weight: np.ndarray | avx2.PackedMatrix, sums: np.ndarray) -> None:
+    """Make the int32 `sums` the exact product of int8 matrices, by the best instructions that the processor has."""
+    if isinstance(weight, avx2.PackedMatrix):
+        avx2.multiply(rows, weight, sums)
+    elif has_int8():
+        torch._int_mm(torch.from_numpy(rows), torch.from_numpy(weight), out=torch.from_numpy(sums))
+    else:
+        _multiply_as_floats(*map(torch.from_numpy, (rows, weight, sums)))
 
 
 def _multiply_as_floats(rows: torch.Tensor, weight: torch.Tensor, sums: torch.Tensor) -> None:
@@ -68,8 +67,7 @@ def _multiply_as_floats(rows: torch.Tensor, weight: torch.Tensor, sums: torch.Te
 class _Batch:
     """Stacked frames, and the memory that every layer works in: fresh memory would cost as much as the kernels."""
 
-    def __init__(self, pieces: Sequence[np.ndarray], widest: int, multiplier: Multiplier) -> None:
-        self._multiplier = multiplier
+    def __init__(self, pieces: Sequence[np.ndarray], widest: int) -> None:
         self.frames, self.bounds = np.concatenate(pieces), np.cumsum([0, *map(len, pieces)])
         count = len(self.frames)
         self._steps, self._sums = np.empty(count * widest, np.int8), np.empty(count * widest, np.int32)
@@ -105,7 +103,7 @@ class _Batch:
 
     def _multiply(self, layer: Linear) -> Rows:
         rows = self._rows(layer)
-        self._multiplier(rows.steps, layer.weight, rows.sums)
+        multiply(rows.steps, layer.weight, rows.sums)
         return rows
 
     def _rows(self, layer: Linear) -> Rows:

@@ -6,7 +6,7 @@ become one, and each matrix is stored as (inputs, outputs). In int8 each output 
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ Read = Callable[[str], torch.Tensor]
 
 
 class Linear(NamedTuple):
-    weight: np.ndarray  # (inputs, outputs): float32, int8, or the bits of bfloat16 as int16
+    weight: Any  # (inputs, outputs): float32, the bits of bfloat16 as int16, int8, or int8 as `avx2.pack` gives it
     bias: np.ndarray  # (outputs,)
     scale: np.ndarray  # (outputs,) what a step of an int8 weight is worth
     total: np.ndarray  # (outputs,) the sum of each output's weights

@@ -10,9 +10,10 @@ from recipes.models.encoders import Encoder, load_encoder
 from recognizer.devices import has_avx2, has_int8
 from recognizer.neural import kernels
 from recognizer.neural.adaptation import emissions
+from recognizer.neural.avx2 import pack
 from recognizer.neural.checkpoint import choose_precision, folder_of
 from recognizer.neural.log_mel import log_mel
-from recognizer.neural.quantised import Multiplier
+from recognizer.neural.quantised import multiply
 from recognizer.neural.weights import Filter, Linear, Norm, read_weights
 from scoring.files import InputError
 
@@ -133,17 +134,32 @@ def test_the_precision_follows_the_processor(
 
 
 @pytest.mark.parametrize("instructions", ["none", *compress(["avx2", "vnni"], [has_avx2(), has_int8()])])
-@pytest.mark.parametrize(("frames", "inputs", "outputs"), [(20, 4096, 24), (1, 7, 3), (130, 1025, 200)])
+@pytest.mark.parametrize(("frames", "inputs", "outputs"), [(20, 4096, 24), (1, 7, 3), (130, 1025, 200), (251, 96, 101)])
 @pytest.mark.parametrize("is_huge", [False, True])
 def test_int8_products_are_exact_on_any_processor(monkeypatch, instructions, frames, inputs, outputs, is_huge):
     monkeypatch.setattr("recognizer.neural.quantised.has_int8", lambda: instructions == "vnni")
-    monkeypatch.setattr("recognizer.neural.quantised.has_avx2", lambda: instructions == "avx2")
     random = np.random.default_rng(2)
     rows = random.integers(-128, 128, (frames, inputs), np.int8)
     weight = random.integers(-127, 128, (inputs, outputs), np.int8)
     if is_huge:  # an odd sum, far past what float32 holds
         rows[0], weight[:, 0], rows[0, 0] = -127, 127, 2
-    Multiplier()(rows, weight, sums := np.ones((frames, outputs), np.int32))
+    multiply(rows, pack(weight) if instructions == "avx2" else weight, sums := np.ones((frames, outputs), np.int32))
+    assert np.array_equal(sums, rows.astype(np.int64) @ weight)
+
+
+@pytest.mark.skipif(not has_avx2(), reason="needs AVX2")
+@pytest.mark.parametrize(("inputs", "outputs"), [(64, 100), (256, 50)])
+def test_short_sums_that_overflow_are_done_again(inputs, outputs):
+    random = np.random.default_rng(4)
+    rows = (random.normal(0, 12, (37, inputs)) + random.integers(-60, 60, (37, 1))).astype(np.int8)
+    weight = random.integers(-60, 60, (inputs, outputs), np.int8)
+    # Two rows overflow in one output, in opposite directions, which an unweighted check would miss.
+    rows[5], weight[:, 7] = np.repeat([127, -127], inputs // 2), np.repeat([60, 0], inputs // 2)
+    rows[6], matrix = -rows[5], pack(weight)
+    multiply(rows, matrix, sums := np.ones((len(rows), outputs), np.int32))
+    assert np.array_equal(sums, rows.astype(np.int64) @ weight)
+    # Spans' totals serve only the short sums, and a wrong one is caught as an overflow is.
+    multiply(rows, matrix._replace(span_totals=matrix.span_totals + 1), sums := np.ones_like(sums))
     assert np.array_equal(sums, rows.astype(np.int64) @ weight)
 
 

@@ -84,6 +84,7 @@ def test_running_out_of_gpu_memory_is_one_plain_line():
 def test_a_processor_without_mkldnn_computes_in_float32(monkeypatch):
     """As on Apple silicon."""
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
     monkeypatch.setattr(devices, "_processor_has", devices._processor_has.__wrapped__)
     assert (devices.fast_type(devices.CPU), devices.has_int8(), devices.has_avx2()) == (torch.float32, False, False)
 

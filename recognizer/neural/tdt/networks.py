@@ -29,6 +29,11 @@ def transducer_config(folder: Path) -> dict[str, Any]:
     return config
 
 
+def _by_input(weight: torch.Tensor) -> torch.Tensor:
+    """The same matrix with each input's weights together, which a few rows multiply twice as fast."""
+    return weight.T.contiguous().T
+
+
 class Decoder:
     """A path's `memory` is (2 layers + 1, width): each layer's output and cell, and then g."""
 
@@ -50,12 +55,12 @@ class Decoder:
             return tensor.to(device)
 
         def linear(name: str, outputs: int, inputs: int) -> tuple[torch.Tensor, torch.Tensor]:
-            return read(f"{name}.weight", outputs, inputs), read(f"{name}.bias", outputs)
+            return _by_input(read(f"{name}.weight", outputs, inputs)), read(f"{name}.bias", outputs)
 
         def gates(layer: int) -> tuple[torch.Tensor, torch.Tensor]:
             weights = [read(f"decoder.lstm.weight_{part}_l{layer}", 4 * width, width) for part in ("ih", "hh")]
             first, second = (read(f"decoder.lstm.bias_{part}_l{layer}", 4 * width) for part in ("ih", "hh"))
-            return torch.cat(weights, 1), first + second
+            return _by_input(torch.cat(weights, 1)), first + second
 
         self._embedding = read("decoder.embedding.weight", len(names), width)
         self._gates = [gates(layer) for layer in range(layers)]
