@@ -19,11 +19,11 @@ lazy from recipes.experiments.running import ablate, run, train
 lazy from recipes.freezing import freeze, verify
 lazy from recipes.pipeline import Plugins, transcribe
 lazy from recipes.preparation.preparing import label, prepare
-lazy from recipes.recognisers.outside.plugged import Alternative, FrameScores, register
 lazy from recipes.segment import segment_files as segment
 lazy from recipes.training.supervised import adapt
 lazy from recipes.transcripts import TimedWord
 lazy from recipes.tuning.tune import tune
+lazy from recognizer.outside.plugged import Alternative, FrameScores, register
 lazy from scoring.evaluate import score
 lazy from scoring.files import InputError
 

@@ -1,19 +1,21 @@
 """Knowledge sources for N-best rescoring that a system's settings can name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import batched, chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from recipes.components import Component
 from recipes.engine.workers import Workers
-from recipes.recognisers.protocol import Recognised
+from recipes.recognisers.protocol import RecognisedTurn
 from recipes.transcripts import Hypotheses
-from recognizer.rescoring import NBest
+from recognizer.rescoring import KnowledgeSource, NBest
 
 MOST_CONTEXT = 500  # words
+_TURNS_AT_A_TIME = 200  # enough to keep the cores busy
 
 
 class Knowledge(Component, ABC):
@@ -41,33 +43,36 @@ class Consulting(NamedTuple):
 
 
 def with_knowledge(
-    results: list[Recognised | Exception], sources: Mapping[str, Knowledge], workers: Workers
-) -> list[Recognised | Exception]:
-    """The results, with each source's scores in all their lists."""
-    for name, source in sources.items():
-        tasks = [Consulting(source, *piece, workers.device) for result in results for piece in _in_context(result)]
-        scores = iter(workers.run(name, tasks))
-        results = [_with_scores(result, name, scores) for result in results]
-    return results
+    turns: Iterable[RecognisedTurn], sources: Mapping[str, Knowledge | KnowledgeSource], workers: Workers
+) -> Iterator[RecognisedTurn]:
+    """The turns, with each source's scores in all their lists. A plain function is called here, and is not cached."""
+    said: dict[tuple[str, str], list[str]] = {}  # the first pass's last words, by recording and channel
+    for some in batched(turns, _TURNS_AT_A_TIME if sources else 1, strict=False):
+        pieces, contexts = [piece for turn in some for piece in turn.pieces], []
+        for turn in some if sources else ():
+            for piece in turn.pieces:
+                contexts.append(earlier := said.get((turn.recording, turn.channel), []))
+                best = [listed.tokens[token].text for listed in piece.lists for token in listed.hypotheses[0]]
+                said[turn.recording, turn.channel] = [*earlier, *best][-MOST_CONTEXT:]
+        for name, source in sources.items():
+            if isinstance(source, Knowledge):
+                pieces = _consulted(pieces, contexts, name, source, workers)
+            else:
+                pieces = [piece.scored_by({name: source}) for piece in pieces]
+        scored = iter(pieces)
+        yield from (turn._replace(pieces=list(islice(scored, len(turn.pieces)))) for turn in some)
 
 
-def _in_context(result: Recognised | Exception) -> Iterator[tuple[list[str], list[NBest]]]:
-    """The lists of each piece that has any, after the words that came before them in the recording."""
-    words: list[str] = []
-    for pieces in () if isinstance(result, Exception) else result.turns:
-        for piece in pieces:
-            if piece.lists:
-                yield words[-MOST_CONTEXT:], [replace(listed, scores={}) for listed in piece.lists]
-                words += [listed.tokens[token].text for listed in piece.lists for token in listed.hypotheses[0]]
-
-
-def _with_scores(
-    result: Recognised | Exception, name: str, scores: Iterator[list[np.ndarray]]
-) -> Recognised | Exception:
-    def scored(piece: Hypotheses) -> Hypotheses:
-        pairs = zip(piece.lists, next(scores) if piece.lists else (), strict=True)
-        return piece._replace(lists=[replace(listed, scores=listed.scores | {name: added}) for listed, added in pairs])
-
-    if isinstance(result, Exception):
-        return result
-    return result._replace(turns=[list(map(scored, pieces)) for pieces in result.turns])
+def _consulted(
+    pieces: Sequence[Hypotheses], contexts: Sequence[list[str]], name: str, source: Knowledge, workers: Workers
+) -> list[Hypotheses]:
+    tasks = [
+        Consulting(source, earlier, [replace(listed, scores={}) for listed in piece.lists], workers.device)
+        for piece, earlier in zip(pieces, contexts, strict=True)
+        if piece.lists
+    ]
+    scores = chain(*workers.run(name, tasks))
+    return [
+        piece._replace(lists=[replace(listed, scores=listed.scores | {name: next(scores)}) for listed in piece.lists])
+        for piece in pieces
+    ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recipes.engine.workers import Workers
+from recipes.knowledge import Knowledge, with_knowledge
 from recipes.recordings.batching import recognise_turns
 from recipes.recordings.doubts import note_doubts
 from recipes.recordings.finding import SegmentEditor, find_turns
@@ -42,7 +43,7 @@ def transcribe_jobs(
     """The stages, in order."""
     system.check_ready()
     note_other_machine(system, workers.device)
-    sources = [*system.knowledge_in_use, *plugins.sources]
+    sources: dict[str, Knowledge | KnowledgeSource] = {**system.knowledge_in_use, **plugins.sources}
     if unknown := ", ".join(sorted(set(system.rescoring.weights.others) - set(sources))):
         raise InputError(f"rescoring.weights.others names {unknown}, but no such source is plugged in")
     weights, ledger, utterances = weights_of(system, sources), Ledger(keep_going), []
@@ -50,10 +51,10 @@ def transcribe_jobs(
     # 1. Segment: acoustic classes, speakers and their sex. Given turns take the segmenter's place.
     speech = find_turns(jobs, system.segmenter_in_use, plugins.segments, workers, ledger)
     # 2. Recognise: chop at pauses, search with the bigram, adapt, search again, list the N best.
-    for recording, channel, turn, pieces in recognise_turns(speech, system, workers, ledger):
-        # 3. Rescore: the knowledge sources' weighted scores choose the words, and give them confidences.
+    turns = recognise_turns(speech, system, workers, ledger)
+    # 3. Rescore: each knowledge source scores the lists, and their weighted sum chooses the words.
+    for recording, channel, turn, pieces in with_knowledge(turns, sources, workers):
         ledger.lost += sum(piece.lost for piece in pieces)
-        pieces = [piece.scored_by(plugins.sources) for piece in pieces]
         words = choose_words(recording, channel, pieces, weights, system)
         utterance = Utterance(recording, channel, turn.segment, turn.condition, words, pieces)
         if plugins.utterance:

@@ -3,14 +3,12 @@
 Each of those is a class whose fields are its own settings. One line in `System` registers it, and names its section.
 """
 
-from collections.abc import Iterable, Sequence
 from typing import Self
 
 from pydantic import ValidationInfo, field_validator
 
 from recipes.components import Component
-from recipes.engine.workers import Workers
-from recipes.knowledge import Knowledge, with_knowledge
+from recipes.knowledge import Knowledge
 from recipes.models.causal import CausalLm
 from recipes.recognisers.combined import Combined
 from recipes.recognisers.gmm import Gmm
@@ -21,9 +19,8 @@ from recipes.recognisers.outside.objects import PythonObject
 from recipes.recognisers.outside.pipelines import Transformers
 from recipes.recognisers.outside.stored import Stored
 from recipes.recognisers.outside.whisper import Whisper
-from recipes.recognisers.protocol import Recognised, Recogniser
+from recipes.recognisers.protocol import Recogniser
 from recipes.recognisers.transducer import Transducer
-from recipes.recordings.turns import Recording
 from recipes.segmenters import Segmenter
 from recipes.settings.paths import check_paths
 from recipes.settings.shared import SharedSettings
@@ -106,8 +103,3 @@ class System(SharedSettings):
         """With what it would choose on this machine, such as a precision or a model's commit, written out."""
         parts = {**self.named_members(), **self.components_in_use}
         return self.model_copy(update={name: part.resolved(device) for name, part in parts.items()})
-
-    def recognise(self, recordings: Sequence[Recording], workers: Workers) -> Iterable[Recognised | Exception]:
-        """Its recogniser's results, with its knowledge sources' scores in any N-best lists."""
-        results = self.recogniser_in_use.recognise(recordings, self, workers)
-        return with_knowledge(list(results), self.knowledge_in_use, workers) if self.knowledge_in_use else results

@@ -14,16 +14,10 @@ from recognizer.rescoring import CUES, OWN_CUES, KnowledgeSource, NBest, with_su
 from recognizer.search.word_graph import WordGraph
 from recognizer.words.forms import Form, Stops, spoken_form, without_unwritten
 from recognizer.words.marks import noise_of
+from recognizer.words.timed import TimedWord
 from scoring.formats.ctm import Word
 from scoring.text.identifying import identify_language
 from segmenter import Segment
-
-
-class TimedWord(NamedTuple):
-    text: str
-    start: float  # seconds
-    end: float
-    confidence: float | None = None
 
 
 class Hypotheses(NamedTuple):

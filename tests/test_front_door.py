@@ -41,7 +41,7 @@ LONG_NAMES = {
     "InputError": "scoring.files.InputError",
     "allow_commands": "recipes.consent.allow_commands",
     "TimedWord": "recipes.transcripts.TimedWord",
-    **{name: f"recipes.recognisers.outside.plugged.{name}" for name in ("register", "Alternative", "FrameScores")},
+    **{name: f"recognizer.outside.plugged.{name}" for name in ("register", "Alternative", "FrameScores")},
 }
 OTHER_NAMES = """
     lm.fit_weights lm.load lm.mix lm.ngrams.advance lm.perplexity lm.prune lm.save lm.sentence_scorer lm.train

@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from recipes.experiments.crossed import Crossing
-from recipes.recognisers.outside.plugged import plugged_in
 from recipes.registry import System
 from recipes.settings.layers import Layer, leaves, override_layer, read_layer
 from recipes.settings.paths import admit, located
@@ -18,6 +17,7 @@ from recipes.settings.toml import NONE, toml_value
 from recipes.systems import DEFAULT, built_in, combine_system, system_layer
 from recipes.systems.idle import check_changes, values_before, values_of
 from recognizer.data.conditions import Condition
+from recognizer.outside.plugged import plugged_in
 from scoring.files import InputError, StrPath
 
 LIBRARY = Path(__file__).parents[1] / "library"

@@ -2,32 +2,39 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 import scoring
 from recipes.engine.workers import Workers
+from recipes.knowledge import with_knowledge
 from recipes.recognisers.outside.clips import shared_out
-from recipes.recognisers.protocol import Recognised, Recogniser
+from recipes.recognisers.protocol import Recognised, RecognisedTurn, Recogniser
 from recipes.recordings.turns import Recording
 from recipes.settings.shared import SharedSettings
-from recipes.transcripts import Hypotheses, TimedWord, Transcript, Utterance, choose_words, weights_of
+from recipes.transcripts import Hypotheses, TimedWord, Transcript, Utterance, choose_words, weights_of, written
+from recognizer.rescoring import NBest
 from recognizer.rescoring.agreement import Agreement
+from recognizer.words.forms import spoken_form
 from scoring.files import InputError
 from scoring.formats.ctm import Word
+from scoring.text.letters import without_stops
+lazy from recipes.registry import System  # these two need this module
+lazy from recipes.systems import load_system
 
 if TYPE_CHECKING:
-    from recipes.registry import System
-
     BuiltIn = str
 else:
     BuiltIn = Literal[*sorted(file.parent.name for file in Path(__file__).parents[1].glob("systems/*/system.toml"))]
 
 
 class Combined(Recogniser):
+    defaults: ClassVar[Mapping[str, Any]] = {"segmenter.noise_cost": 1.5}  # as the neural systems have it
+
     members: tuple[BuiltIn | Path, ...] = Field((), max_length=10, description="systems or stored output, best first")
     method: Literal["vote", "rescore"] = Field("vote", description="ROVER, or the others choose in the first's lists")
     alpha: float = Field(0.5, ge=0, le=1, description="the weight of a word's votes, against that of its confidence")
@@ -45,8 +52,6 @@ class Combined(Recogniser):
 
     def systems(self, outer: SharedSettings) -> list[System]:
         """The members. One that is built in takes its recogniser's settings, such as `whisper.model`, from `outer`."""
-        from recipes.systems import load_system  # here, as it needs the registry
-
         members = []
         for member in self.members:
             is_output = isinstance(member, Path) and member.suffix != ".toml" and not (member / "system.toml").exists()
@@ -63,19 +68,18 @@ class Combined(Recogniser):
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
     ) -> Iterator[Recognised | Exception]:
         members = self.systems(system)
-        by_member = [list(member.recognise(recordings, workers)) for member in members]
+        by_member = [list(member.recogniser_in_use.recognise(recordings, member, workers)) for member in members]
         for recording, results in zip(recordings, zip(*by_member, strict=True), strict=True):
-            heard = [result for result in results if isinstance(result, Recognised)]
-            if len(heard) < len(results):
-                yield next(result for result in results if isinstance(result, Exception))
+            if failure := next((result for result in results if isinstance(result, Exception)), None):
+                yield failure
                 continue
-            words = [_words(recording, result, member) for result, member in zip(heard, members, strict=True)]
-            best = (
-                self.vote(words) if self.method == "vote" else self._rescore(recording, heard[0], members[0], words[1:])
-            )
+            recognised = [result for result in results if isinstance(result, Recognised)]
+            ballots = [_Ballot.of(*pair, recording, workers) for pair in zip(members, recognised, strict=True)]
+            words = [_spoken(ballot.transcript()) for ballot in ballots]
+            best = self.vote(words) if self.method == "vote" else self._rescore(ballots[0], words[1:])
             whole = Hypotheses(0.0, words=[TimedWord(w.text, w.start, w.end, w.confidence) for w in best])
             shares = shared_out(whole, recording.turns) if recording.turns else []
-            yield Recognised([[share] for share in shares], heard[0].duration)
+            yield Recognised([[share] for share in shares], recognised[0].duration)
 
     def vote(self, words: Sequence[list[Word]]) -> list[Word]:
         def with_confidence(word: Word) -> Word:
@@ -85,33 +89,54 @@ class Combined(Recogniser):
         ballots = [list(map(with_confidence, member_words)) for member_words in words]
         return scoring.combine(ballots, "maximum", alpha=self.alpha, null_confidence=self.null_confidence)
 
-    def _rescore(
-        self, recording: Recording, first: Recognised, member: System, others: Sequence[list[Word]]
-    ) -> list[Word]:
-        agreements = [Agreement(words) for words in others]
-
-        def scored(piece: Hypotheses) -> Hypotheses:
-            if piece.words:
-                raise InputError(
-                    f"the first member must give N-best lists to be rescored, and {member.recogniser} does not"
-                )
-            totals = [np.sum([agreement.scores(listed) for agreement in agreements], 0) for listed in piece.lists]
-            pairs = zip(piece.lists, totals, strict=True)
-            return piece._replace(
-                lists=[replace(listed, scores=listed.scores | {"agreement": total}) for listed, total in pairs]
+    def _rescore(self, first: _Ballot, others: Sequence[list[Word]]) -> list[Word]:
+        member, forms = first.member, first.transcript().forms
+        if any(piece.words for turn in first.turns for piece in turn.pieces):
+            raise InputError(
+                f"the first member must give N-best lists to be rescored, and {member.recogniser} does not"
             )
 
-        weights = weights_of(member)
+        @cache
+        def as_spoken(text: str) -> list[str]:
+            words = [Word("", "", 0.0, 0.0, part) for part in written(text, member)]
+            return [without_stops(word.text) for word in spoken_form(words, *forms.values(), "all")]
+
+        def scored(listed: NBest) -> NBest:
+            total = np.sum([agreement.scores(listed, as_spoken) for agreement in agreements], 0)
+            return replace(listed, scores=listed.scores | {"agreement": total})
+
+        agreements, weights = [Agreement(words) for words in others], weights_of(member)
         scale = max(weights["first_pass"] + weights["rescoring"], 1)  # a GMM's scores are on its language model's scale
-        rescored = first._replace(turns=[list(map(scored, pieces)) for pieces in first.turns])
-        return _words(recording, rescored, member, {"agreement": self.weight * scale})
+        turns = [
+            turn._replace(pieces=[piece._replace(lists=[*map(scored, piece.lists)]) for piece in turn.pieces])
+            for turn in first.turns
+        ]
+        return _spoken(_Ballot(member, turns).transcript({"agreement": self.weight * scale}))
 
 
-def _words(recording: Recording, heard: Recognised, member: System, more: Mapping[str, float] = {}) -> list[Word]:
-    """What the member would write in a CTM by itself, with these weights beside its own."""
-    name, weights = recording.name, weights_of(member) | dict(more)
-    utterances = [
-        Utterance(name, "1", turn.segment, turn.condition, choose_words(name, "1", pieces, weights, member))
-        for turn, pieces in zip(recording.turns, heard.turns, strict=True)
-    ]
-    return replace(Transcript(utterances=utterances).written_by(member), letter_stops="none").words
+class _Ballot(NamedTuple):
+    """What one member makes of one recording."""
+
+    member: System
+    turns: list[RecognisedTurn]
+
+    @classmethod
+    def of(cls, member: System, recognised: Recognised, recording: Recording, workers: Workers) -> _Ballot:
+        turns = [
+            RecognisedTurn(recording.name, "1", *pair) for pair in zip(recording.turns, recognised.turns, strict=True)
+        ]
+        return cls(member, list(with_knowledge(turns, member.knowledge_in_use, workers)))
+
+    def transcript(self, more: Mapping[str, float] = {}) -> Transcript:
+        """What the member would write by itself, with these weights beside its own."""
+        member, weights = self.member, weights_of(self.member) | dict(more)
+        utterances = [
+            Utterance(name, channel, turn.segment, turn.condition, choose_words(name, channel, pieces, weights, member))
+            for name, channel, turn, pieces in self.turns
+        ]
+        return Transcript(utterances=utterances).written_by(member)
+
+
+def _spoken(transcript: Transcript) -> list[Word]:
+    """With letters spelt alike, whether the member wrote `FBI`, `fbi` or `f b i`."""
+    return [word._replace(text=without_stops(word.text)) for word in replace(transcript, letter_stops="all").words]

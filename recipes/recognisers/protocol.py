@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from recipes.components import Component
 from recipes.engine.workers import Workers
-from recipes.recordings.turns import Recording
+from recipes.recordings.turns import Recording, Turn
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses
 from recognizer.words.forms import Form
@@ -15,6 +15,13 @@ from recognizer.words.forms import Form
 class Recognised(NamedTuple):
     turns: list[list[Hypotheses]]  # the pieces of each turn
     duration: float  # of the recording, in seconds
+
+
+class RecognisedTurn(NamedTuple):
+    recording: str
+    channel: str
+    turn: Turn
+    pieces: list[Hypotheses]  # with times from the start of the recording
 
 
 class Recogniser(Component, ABC):

@@ -1,25 +1,16 @@
 """Give a recogniser a few recordings at a time, so that the cores are busy and memory is bounded."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from recipes.engine.workers import Workers
+from recipes.recognisers.protocol import RecognisedTurn
 from recipes.recordings import parts
 from recipes.recordings.ledger import Ledger
 from recipes.recordings.parts import Part
-from recipes.recordings.turns import Turn
 from recipes.registry import System
-from recipes.transcripts import Hypotheses
 
 _PARTS_HELD = 3  # of long recordings; their samples are in memory
 _RECORDINGS_A_CORE = 32
-
-
-class RecognisedTurn(NamedTuple):
-    recording: str
-    channel: str
-    turn: Turn
-    pieces: list[Hypotheses]  # with times from the start of the recording
 
 
 def recognise_turns(jobs: Iterable[Part], system: System, workers: Workers, ledger: Ledger) -> Iterator[RecognisedTurn]:
@@ -32,7 +23,7 @@ def _recognise_batch(
     batch: Sequence[Part], system: System, workers: Workers, ledger: Ledger
 ) -> Iterator[RecognisedTurn]:
     recordings = [part.as_recording() for part in batch if not part.error]
-    results = iter(system.recognise(recordings, workers))
+    results = iter(system.recogniser_in_use.recognise(recordings, system, workers))
     for part in batch:
         if isinstance(recognised := part.error or next(results), Exception):
             ledger.fail(part.job, recognised)

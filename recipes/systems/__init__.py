@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recipes.components import Component
-from recipes.recognisers.outside.plugged import plugged_in
 from recipes.recognisers.protocol import Recogniser
 from recipes.registry import System
 from recipes.settings.layers import Layer, Overrides, combine, leaves, override_layer, read_layer
@@ -14,6 +13,7 @@ from recipes.systems.idle import check_changes, values_before
 from recipes.systems.migration import migrated
 from recipes.systems.seal import check_seal
 from recognizer.confinement import file_in
+from recognizer.outside.plugged import plugged_in
 from scoring.files import InputError, StrPath
 
 FILE = "system.toml"

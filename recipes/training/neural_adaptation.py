@@ -6,7 +6,8 @@ from pathlib import Path
 from recipes.engine.workers import Workers
 from recipes.models.encoders import Encoder
 from recipes.recognisers.neural.adapting import EVERYONE, Fitting, identity, transform_names
-from recipes.recognisers.neural.encoding import Piece, encode_recordings, groups
+from recipes.recognisers.neural.encoding import Piece, encode_recordings
+from recipes.recognisers.passages import groups
 from recipes.recordings.jobs import plan_jobs
 from recipes.recordings.turns import Recording
 from recipes.registry import System

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
+lazy import huggingface_hub
 
 from recognizer.confinement import files_under
 from recognizer.devices import has_avx2, has_bfloat16, has_int8
@@ -85,9 +86,10 @@ def _indirections(config: dict[str, Any]) -> Iterator[str]:
 
 
 def _snapshot(model: Published, offline: bool) -> Path:
-    from huggingface_hub import snapshot_download
-
-    return Path(snapshot_download(model.name, revision=model.revision, allow_patterns=_FILES, local_files_only=offline))
+    name, revision = model
+    return Path(
+        huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=_FILES, local_files_only=offline)
+    )
 
 
 def _downloaded(model: Published) -> Path:

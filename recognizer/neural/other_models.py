@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import torch
+lazy from transformers import AutoFeatureExtractor, AutoModelForCTC
+lazy from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
 
 from recognizer.data.audio import RATE
 from recognizer.neural.transformers_models import SAFELY, loading
@@ -37,9 +39,6 @@ class OtherModel:
 
 def _load(folder: Path, dtype: torch.dtype) -> tuple[Any, Any]:
     """The feature extractor and the model, with no code but transformers' own, no pickle and no download."""
-    from transformers import AutoFeatureExtractor, AutoModelForCTC
-    from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
-
     with loading(folder, MODEL_FOR_CTC_MAPPING_NAMES, "a CTC model"):
         extractor = AutoFeatureExtractor.from_pretrained(folder, **SAFELY)
         return extractor, AutoModelForCTC.from_pretrained(folder, dtype=dtype, use_safetensors=True, **SAFELY)

@@ -5,7 +5,7 @@ constant, that is minus the insertions and deletions that part the two.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -22,20 +22,26 @@ class Agreement:
         for word in sorted(words, key=lambda word: word.end):
             self._spans.setdefault(word.text, []).append((word.end + _SLACK, word.start - _SLACK))
 
-    def scores(self, listed: NBest) -> np.ndarray:
-        """(hypotheses,) An occurrence counts once in each, so nothing is gained by saying a word twice."""
-        matches = [self._occurrences(token) for token in listed.tokens]
+    def scores(self, listed: NBest, as_spoken: Callable[[str], list[str]]) -> np.ndarray:
+        """(hypotheses,) An occurrence counts once in each, so nothing is gained by saying a word twice.
+
+        `as_spoken` gives the words that a token stands for, in the other recogniser's form.
+        """
+        matches = [
+            [self._occurrences(word, token) for word in ([] if token.text == END else as_spoken(token.text))]
+            for token in listed.tokens
+        ]
         scores = []
         for tokens in listed.hypotheses:
-            words, used = [token for token in tokens if listed.tokens[token].text != END], set[tuple[str, int]]()
-            for token in words:
-                used.update([match for match in matches[token] if match not in used][:1])
+            words, used = [word for token in tokens for word in matches[token]], set[tuple[str, int]]()
+            for occurrences in words:
+                used.update([occurrence for occurrence in occurrences if occurrence not in used][:1])
             scores.append(2 * len(used) - len(words))
         return np.array(scores, float)
 
-    def _occurrences(self, token: Token) -> list[tuple[str, int]]:
-        spans = self._spans.get(token.text, [])
+    def _occurrences(self, word: str, token: Token) -> list[tuple[str, int]]:
+        spans = self._spans.get(word, [])
         last = first = bisect_left(spans, (token.start,))
         while last < len(spans) and spans[last][1] < token.end:
             last += 1
-        return [(token.text, number) for number in range(first, last)]
+        return [(word, number) for number in range(first, last)]

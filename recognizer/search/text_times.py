@@ -1,12 +1,28 @@
 """Times for another recogniser's words, from a forced alignment of what they are when spoken."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
 from recognizer.words.lexicon import FILLER
+from scoring.formats.passages import Passage, joined
+
+_SLACK = 1.0  # seconds by which a caption's times may miss its words
+
+
+def stretches(passages: Sequence[Passage], frames: int) -> Iterator[tuple[str, slice]]:
+    """Each text that is aligned by itself, and the frames in which it is looked for."""
+    if any(passage.start is None or passage.end is None for passage in passages):
+        yield " ".join(passage.text for passage in passages), slice(0, frames)
+        return
+    turns = joined(sorted(passages, key=lambda passage: passage.start or 0), overlaps=True)
+    starts, ends = np.array([(turn.start, turn.end) for turn in turns]).T
+    halfway = np.r_[0, (ends[:-1] + starts[1:]) / 2, np.inf]
+    bounds = np.column_stack([np.maximum(starts - _SLACK, halfway[:-1]), np.minimum(ends + _SLACK, halfway[1:])])
+    for turn, (first, last) in zip(turns, (bounds * FRAME_RATE).clip(0, frames).astype(int).tolist(), strict=True):
+        yield turn.text, slice(first, last)
 
 
 def word_spans(alignment: Alignment | None, owners: Sequence[int], words: Sequence[str], seconds: float) -> np.ndarray:

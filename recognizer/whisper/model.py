@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from recognizer.front_end.spectra import HOP
 from recognizer.neural.checkpoint import CONFIG, read_json
 from recognizer.neural.log_mel import slaney_filters
 from recognizer.neural.transformers_models import loading
+from recognizer.words.timed import TimedWord
 from scoring.files import InputError
 
 WINDOW = 30 * RATE  # samples
@@ -26,13 +27,6 @@ _STEP = 0.02  # seconds of one of the encoder's frames
 _LONGEST_PERIOD, _LOOP_TURNS, _SHORTEST_LOOP = 40, 3, 24  # a loop: so many tokens at most, repeated, over so many
 _LONGEST_WORD, _USUAL_WORD = 1.5, 0.6  # seconds: a word that is longer than the first holds a pause
 _UNSPACED = ("zh", "yue", "ja", "th", "lo", "my")  # languages that are written without spaces
-
-
-class Word(NamedTuple):
-    text: str
-    start: float  # seconds
-    end: float
-    confidence: float
 
 
 def converted(folder: Path, precision: str) -> dict[str, np.ndarray]:
@@ -75,7 +69,7 @@ class WhisperModel:
             raise InputError("not a whole Whisper model: it has no tokenizer.json", folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
-    def transcribe(self, windows: Sequence[np.ndarray], language: str | None, beam: int) -> list[list[Word]]:
+    def transcribe(self, windows: Sequence[np.ndarray], language: str | None, beam: int) -> list[list[TimedWord]]:
         """The words of each window. With no `language`, it is the one that is likeliest over all of them."""
         features = np.stack([log_mel(samples, self._bands) for samples in windows])
         encoded = self._model.encode(ctranslate2.StorageView.from_array(features))
@@ -101,11 +95,11 @@ class WhisperModel:
             raise InputError(f"this Whisper model has no language {language!r}; give a code such as en or es")
         return [token for token in tokens if token is not None]
 
-    def _words(self, tokens: list[int], alignment: Any, language: str) -> list[Word]:
+    def _words(self, tokens: list[int], alignment: Any, language: str) -> list[TimedWord]:
         """A token starts at the frame where the path through the attention weights reaches it."""
         token_on_path, frame_on_path = np.array(alignment.alignments).T
         times = frame_on_path[np.searchsorted(token_on_path, range(len(tokens) + 1)).clip(max=len(frame_on_path) - 1)]
-        texts, words = [self._tokenizer.decode([token]) for token in tokens], list[Word]()
+        texts, words = [self._tokenizer.decode([token]) for token in tokens], list[TimedWord]()
         firsts = [0]
         for place, text in enumerate(texts[1:], 1):
             is_whole = language in _UNSPACED and "\ufffd" not in self._tokenizer.decode(tokens[firsts[-1] : place])
@@ -118,5 +112,7 @@ class WhisperModel:
             if end - start > _LONGEST_WORD:
                 start = end - _USUAL_WORD
             confidence = float(np.prod(alignment.text_token_probs[first : last + 1]))
-            words += [Word(text, start, end, confidence) for text in self._tokenizer.decode(tokens[first:stop]).split()]
+            words += [
+                TimedWord(text, start, end, confidence) for text in self._tokenizer.decode(tokens[first:stop]).split()
+            ]
         return words

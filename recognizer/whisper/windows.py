@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.data.audio import RATE
-from recognizer.whisper.model import WINDOW, Word
+from recognizer.whisper.model import WINDOW
+from recognizer.words.timed import TimedWord
 
 _JOINT = RATE // 2  # samples of silence between clips that did not meet
 _HOLE = 3.0  # seconds of speech in which no word starts
 _LEAST_GAIN, _LEAST_CONFIDENCE = 3, 0.4  # a second hearing wins with so many more words, so sure on average
 
-Transcriber = Callable[[list[np.ndarray]], list[list[Word]]]
+Transcriber = Callable[[list[np.ndarray]], list[list[TimedWord]]]
 
 
 class Sound(NamedTuple):
@@ -38,7 +39,7 @@ def pack(sounds: Sequence[Sound], across_gaps: bool) -> list[list[int]]:
     return windows
 
 
-def hear(windows: Sequence[Sequence[Sound]], transcribe: Transcriber) -> list[list[Word]]:
+def hear(windows: Sequence[Sequence[Sound]], transcribe: Transcriber) -> list[list[TimedWord]]:
     """The words of each clip of each window, with times from the clip's start."""
     sounds = [sound for window in windows for sound in window]
     words = _hear_once(windows, transcribe)
@@ -48,16 +49,16 @@ def hear(windows: Sequence[Sequence[Sound]], transcribe: Transcriber) -> list[li
     apart = [[again[n] for n in window] for window in pack(again, across_gaps=False)]
     for number, second in zip(doubtful, _hear_once(apart, transcribe) if apart else (), strict=True):
         has_more = len(second) >= len(words[number]) + _LEAST_GAIN
-        if has_more and np.mean([word.confidence for word in second]) >= _LEAST_CONFIDENCE:
+        if has_more and np.mean([word.confidence or 0 for word in second]) >= _LEAST_CONFIDENCE:
             words[number] = second
     return words
 
 
-def _has_hole(words: Sequence[Word], samples: int) -> bool:
+def _has_hole(words: Sequence[TimedWord], samples: int) -> bool:
     return bool(np.diff([0, *(word.start for word in words), samples / RATE]).max() > _HOLE)
 
 
-def _hear_once(windows: Sequence[Sequence[Sound]], transcribe: Transcriber) -> list[list[Word]]:
+def _hear_once(windows: Sequence[Sequence[Sound]], transcribe: Transcriber) -> list[list[TimedWord]]:
     joined, bounds = zip(*map(_joined, windows), strict=True)
     return [
         clip_words
@@ -75,9 +76,9 @@ def _joined(window: Sequence[Sound]) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(parts), np.column_stack([ends - [len(sound.samples) for sound in window], ends]) / RATE
 
 
-def _by_clip(words: Sequence[Word], spans: np.ndarray) -> list[list[Word]]:
+def _by_clip(words: Sequence[TimedWord], spans: np.ndarray) -> list[list[TimedWord]]:
     """A word goes to the last clip that starts before it is nearly over, as its start may lie in the pause before."""
-    shares: list[list[Word]] = [[] for _ in spans]
+    shares: list[list[TimedWord]] = [[] for _ in spans]
     for word in words:
         number = max(int(np.searchsorted(spans[:, 0], 0.25 * word.start + 0.75 * word.end)) - 1, 0)
         start, end = (np.clip([word.start, word.end], *spans[number]) - spans[number, 0]).round(2).tolist()

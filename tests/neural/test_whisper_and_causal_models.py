@@ -14,8 +14,9 @@ from recognizer.data.audio import RATE, read_audio
 from recognizer.neural.checkpoint import Published, folder_of
 from recognizer.rescoring import causal
 from recognizer.whisper import windows
-from recognizer.whisper.model import WINDOW, Word, before_loop, log_mel
+from recognizer.whisper.model import WINDOW, before_loop, log_mel
 from recognizer.whisper.windows import Sound
+from recognizer.words.timed import TimedWord
 from scoring.files import InputError
 from scoring.formats.stm import read_stm
 
@@ -57,7 +58,7 @@ def test_a_passage_that_whisper_skips_is_heard_again():
     def forgetful(batch):
         """It says a word for each second of sound, but stops at a silence."""
         seconds = [np.append(samples, 0).argmin() // RATE for samples in batch]
-        return [[Word("word", second, second + 0.9, 0.9) for second in range(count)] for count in seconds]
+        return [[TimedWord("word", second, second + 0.9, 0.9) for second in range(count)] for count in seconds]
 
     rng = np.random.default_rng(0)
     sounds = [Sound(np.ones(rng.integers(4, 11) * RATE, np.float32), rng.random() < 0.5) for _ in range(30)]

@@ -5,10 +5,10 @@ import pytest
 import hub4
 from recipes.hypotheses import read_lists, write_graphs, write_lists
 from recipes.pipeline import transcribe
-from recipes.recognisers.outside.plugged import REGISTERED
 from recipes.systems import load_system
 from recipes.transcripts import lists_of
 from recipes.tuning.tune import tune
+from recognizer.outside.plugged import REGISTERED
 from scoring.files import InputError
 
 LIST = {"before": [], "after": [], "tokens": [["rain", 0.1, 0.5, 0.9, -1]], "hypotheses": [[0], []], "scores": {}}

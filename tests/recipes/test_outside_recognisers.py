@@ -9,10 +9,14 @@ import pytest
 import soundfile
 
 import hub4
-from recipes.recognisers.outside import plugged
-from recipes.recognisers.outside.printed import about_one
+from recognizer.outside import plugged
+from recognizer.outside.printed import about_one
+from recognizer.rescoring import NBest, Token
+from recognizer.rescoring.agreement import Agreement
 from scoring.files import InputError
+from scoring.formats.ctm import Word
 from scoring.formats.stm import read_stm
+from scoring.spoken import spoken
 
 RATE = 16000
 # It says how long each file is. Its first argument is the way that it behaves.
@@ -299,6 +303,21 @@ def test_one_member_rescores_anothers_lists(counting, small_models):
     settings = {"system": "combined", "combined.method": "rescore", "python.object": hub4.register("mine", doubtful)}
     settings["combined.members"] = ["python", *write_members(counting, "one five three")]
     assert baseline(counting, settings).transcript.text == "one the three"
+
+
+def test_a_written_word_agrees_with_its_spoken_form():
+    others = [Word("a", "1", start, 0.3, text) for start, text in enumerate(["twenty", "one", "cats"])]
+    tokens = [Token("21", 0, 1.3, 1, 0), Token("20", 0, 1.3, 1, 0), Token("Cats.", 2, 2.3, 1, 0)]
+    listed = NBest([], [], tokens, [[0, 2], [1, 2], [2, 2]], {})
+    assert Agreement(others).scores(listed, lambda text: spoken(text).split()).tolist() == [3, 2, 0]
+
+
+def test_members_that_spell_letters_differently_vote_together(counting):
+    for number, words in enumerate([["fbi"], ["F.", "B.", "I."], ["the"]]):
+        lines = (f"count 1 {0.3 * n:.1f} {0.9 / len(words):.1f} {word}\n" for n, word in enumerate(words))
+        (counting / f"{number}.ctm").write_text("".join(lines))
+    settings = {"combined.members": [counting / f"{number}.ctm" for number in (2, 0, 1)], "segment": False}
+    assert hub4.transcribe(counting / "corpus/count.wav", "combined", settings).text == "f b i"
 
 
 def test_a_frozen_combination_holds_its_members(counting):

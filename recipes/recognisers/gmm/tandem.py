@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from pydantic import Field
 
 from recipes.engine.workers import Workers
 from recipes.recognisers.gmm import Gmm
 from recipes.recognisers.gmm.analysis import Piece, sources_for
-from recipes.recognisers.neural.encoding import Cutting, groups
+from recipes.recognisers.passages import chop, encode, groups
 from recipes.recognisers.pretrained import Pretrained
 from recipes.recognisers.protocol import Place
 from recipes.recordings.speech import EncoderFeatures, Listener, TandemListener
@@ -15,7 +16,7 @@ from recipes.recordings.turns import Recording
 from recipes.settings.shared import SharedSettings
 from recognizer.front_end.spectra import FRAME_RATE
 from scoring.files import InputError
-from segmenter.passages import NOBODY, Passage, batches
+from segmenter.passages import NOBODY, Passage
 from segmenter.pieces import FEWEST_FRAMES
 
 
@@ -32,34 +33,26 @@ class Tandem(Pretrained, Gmm):
     ) -> tuple[list[Piece], list[float | Exception]]:
         if system.models.telephone:
             raise InputError("the tandem recogniser has one front end, and takes no models.telephone")
+        encoder, acoustic = self.encoder(workers.device), system.models.acoustic
+
+        def task(batch: list[Passage]) -> EncoderFeatures:
+            return EncoderFeatures([passage.samples for passage in batch], acoustic, encoder, system.levelling)
+
         pieces: list[Piece] = []
         durations: list[float | Exception] = []
         for group in groups(recordings):
-            cutting = [Cutting(recording, system.chopper) for recording in group]
-            chopped = workers.run("chop", cutting, keep_going=True, cached=False)
-            work = [
-                (number, batch)
-                for number, result in enumerate(chopped, len(durations))
-                for batch in ([] if isinstance(result, Exception) else batches(result.passages))
-            ]
-            pieces += self._pieces(work, recordings, system, workers)
-            durations += [result if isinstance(result, Exception) else result.duration for result in chopped]
+            passages, lengths = chop(group, system.chopper, workers)
+            for (number, passage), features in zip(passages, encode(passages, task, workers), strict=True):
+                pieces += _pieces(len(durations) + number, group[number], passage, features, system)
+            durations += lengths
         return pieces, durations
 
-    def _pieces(
-        self,
-        work: Sequence[tuple[int, list[Passage]]],
-        recordings: Sequence[Recording],
-        system: SharedSettings,
-        workers: Workers,
-    ) -> Iterator[Piece]:
-        """Each turn's part of each passage. `work` is batches of passages, each after its recording's number."""
-        encoder, acoustic = self.encoder(workers.device), system.models.acoustic
-        samples = ([passage.samples for passage in batch] for _, batch in work)
-        tasks = [EncoderFeatures(passages, acoustic, encoder, system.levelling) for passages in samples]
-        for (number, batch), features in zip(work, workers.run("encode", tasks), strict=True):
-            for passage, frames in zip(batch, features, strict=True):
-                for place, first, last in passage.spans:
-                    if place != NOBODY and last - first >= FEWEST_FRAMES:
-                        turn, start = recordings[number].turns[place], (passage.start + first) / FRAME_RATE
-                        yield Piece(Place(number, place), turn, start, frames[first:last], sources_for(turn, system))
+
+def _pieces(
+    number: int, recording: Recording, passage: Passage, features: np.ndarray, system: SharedSettings
+) -> Iterator[Piece]:
+    """Each turn's part of a passage."""
+    for place, first, last in passage.spans:
+        if place != NOBODY and last - first >= FEWEST_FRAMES:
+            turn, start = recording.turns[place], (passage.start + first) / FRAME_RATE
+            yield Piece(Place(number, place), turn, start, features[first:last], sources_for(turn, system))

@@ -11,8 +11,9 @@ from recipes.models.encoders import Encoder
 from recipes.models.language import first_pass_model
 from recipes.recognisers.listing import Lister
 from recipes.recognisers.neural.adapting import adapt_to_best_guess, apply_stored_transforms
-from recipes.recognisers.neural.encoding import Piece, encode_recordings, groups
+from recipes.recognisers.neural.encoding import Piece, encode_recordings
 from recipes.recognisers.neural.search import CtcSearch, Searching
+from recipes.recognisers.passages import groups
 from recipes.recognisers.pretrained import Pretrained
 from recipes.recognisers.protocol import Recognised, by_turn
 from recipes.recordings.turns import Recording

@@ -8,6 +8,7 @@ import numpy as np
 
 from recipes.engine.workers import Workers
 from recipes.models.encoders import Encoder, load_encoder, tokens
+from recipes.recognisers.passages import chop, encode
 from recipes.recognisers.protocol import Place
 from recipes.recordings.turns import Recording, Turn
 from recognizer.front_end.spectra import FRAME_RATE
@@ -15,10 +16,8 @@ from recognizer.neural.adaptation import emissions
 from recognizer.neural.hearing import Heard, Hearing, hear, word_ticks
 from recognizer.neural.missed import missed_frames
 from recognizer.neural.timing import between_words
-from segmenter.passages import NOBODY, Chopped, Passage, batches, chop_turns
+from segmenter.passages import NOBODY, Passage
 from segmenter.pieces import Chopping
-
-_HELD = 3600.0  # seconds of audio in memory at a time, unless one recording is longer
 
 
 class Encoded(NamedTuple):
@@ -42,23 +41,14 @@ class Piece(NamedTuple):
         return self._replace(encoded=self.encoded._replace(states=states))
 
 
-class Cutting(NamedTuple):
-    recording: Recording
-    chopping: Chopping
-
-    def run(self) -> Chopped:
-        recording, segments = self.recording, [turn.segment for turn in self.recording.turns]
-        return chop_turns(recording.source.blocks(), segments, recording.turns_are_given, self.chopping)
-
-
 class Encoding(NamedTuple):
     passages: Sequence[Passage]
     encoder: Encoder
     hearing: Hearing
 
-    def run(self) -> list[Encoded]:
+    def run(self) -> list[list[Encoded]]:
         heard = hear(load_encoder(self.encoder), [passage.samples for passage in self.passages], self.hearing)
-        return [part for pair in zip(self.passages, heard, strict=True) for part in _by_turn(*pair, self.encoder)]
+        return [list(_by_turn(*pair, self.encoder)) for pair in zip(self.passages, heard, strict=True)]
 
 
 def _by_turn(passage: Passage, heard: Heard, encoder: Encoder) -> Iterator[Encoded]:
@@ -79,31 +69,11 @@ def encode_recordings(
     recordings: Sequence[Recording], chopping: Chopping, encoder: Encoder, hearing: Hearing, workers: Workers
 ) -> tuple[list[Piece], list[float | Exception]]:
     """The pieces of all the recordings, and each recording's duration or the error in reading it."""
-    cutting = [Cutting(recording, chopping) for recording in recordings]
-    chopped = workers.run("chop", cutting, keep_going=True, cached=False)  # samples are cheap to make again
-    owners, encoding = [], []
-    for number, result in enumerate(chopped):
-        for batch in [] if isinstance(result, Exception) else batches(result.passages):
-            owners.append(number)
-            encoding.append(Encoding(batch, encoder, hearing))
+    passages, durations = chop(recordings, chopping, workers)
+    encoded = encode(passages, lambda batch: Encoding(batch, encoder, hearing), workers)
     pieces = [
-        Piece(Place(number, encoded.turn), recordings[number].turns[encoded.turn], encoded)
-        for number, parts in zip(owners, workers.run("encode", encoding), strict=True)
-        for encoded in parts
+        Piece(Place(number, part.turn), recordings[number].turns[part.turn], part)
+        for (number, _), parts in zip(passages, encoded, strict=True)
+        for part in parts
     ]
-    return pieces, [result if isinstance(result, Exception) else result.duration for result in chopped]
-
-
-def groups(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:
-    """As many recordings at a time as may be held, with their samples and hidden states."""
-    group: list[Recording] = []
-    held = 0.0
-    for recording in recordings:
-        seconds = min(max((turn.segment.end for turn in recording.turns), default=0), _HELD)
-        if group and held + seconds > _HELD:
-            yield group
-            group, held = [], 0.0
-        group.append(recording)
-        held += seconds
-    if group:
-        yield group
+    return pieces, durations

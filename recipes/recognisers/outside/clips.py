@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import AfterValidator
 
 from recipes.engine.workers import Workers
-from recipes.recognisers.neural.encoding import Cutting, groups
-from recipes.recognisers.protocol import Recognised, Recogniser
+from recipes.recognisers.passages import chop, groups
+from recipes.recognisers.protocol import Place, Recognised, Recogniser, by_turn
 from recipes.recordings.turns import Recording, Turn
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses, TimedWord
@@ -49,26 +49,13 @@ class Clip(NamedTuple):
         return error
 
 
-class Clipped(NamedTuple):
-    clips: list[Clip]
-    duration: float  # of the recording, in seconds
-
-
-class Clipping(NamedTuple):
-    recording: Recording
-    chopping: Chopping
-
-    def run(self) -> Clipped:
-        chopped = Cutting(self.recording, self.chopping).run()
-        return Clipped([clip for passage in chopped.passages if (clip := self._clip(passage))], chopped.duration)
-
-    def _clip(self, passage: Passage) -> Clip | None:
-        """Without the surroundings that a CTC model would hear, since their words could not be told from the turn's."""
-        if not (spans := [span for span in passage.spans if span.turn != NOBODY]):
-            return None
-        first, last = max(spans[0].first - _MARGIN, 0), spans[-1].last + _MARGIN
-        samples = passage.samples[first * HOP : last * HOP]
-        return Clip(self.recording, (passage.start + first) / FRAME_RATE, samples, [span.turn for span in spans])
+def _clip(recording: Recording, passage: Passage) -> Clip | None:
+    """Without the surroundings that a CTC model would hear, since their words could not be told from the turn's."""
+    if not (spans := [span for span in passage.spans if span.turn != NOBODY]):
+        return None
+    first, last = max(spans[0].first - _MARGIN, 0), spans[-1].last + _MARGIN
+    samples = passage.samples[first * HOP : last * HOP]
+    return Clip(recording, (passage.start + first) / FRAME_RATE, samples, [span.turn for span in spans])
 
 
 class ClipRecogniser(Recogniser):
@@ -91,28 +78,18 @@ class ClipRecogniser(Recogniser):
         self, recordings: Sequence[Recording], system: SharedSettings, workers: Workers
     ) -> Iterator[Recognised | Exception]:
         for group in groups(recordings):
-            tasks = [Clipping(recording, self.chopping(system, recording.turns_are_given)) for recording in group]
-            results = workers.run("chop", tasks, keep_going=True, cached=False)  # samples are cheap to make again
-            clips = [clip for result in results if isinstance(result, Clipped) for clip in result.clips]
-            heard = iter(self.hear(clips, system, workers))
-            for recording, result in zip(group, results, strict=True):
-                if isinstance(result, Exception):
-                    yield result
-                else:
-                    yield _recognised(recording, result, [next(heard) for _ in result.clips])
-
-
-def _recognised(
-    recording: Recording, clipped: Clipped, results: Sequence[Hypotheses | Exception]
-) -> Recognised | Exception:
-    turns: list[list[Hypotheses]] = [[] for _ in recording.turns]
-    for clip, result in zip(clipped.clips, results, strict=True):
-        if isinstance(result, Exception):
-            return result
-        shares = shared_out(result.shifted(clip.start), [recording.turns[number] for number in clip.turns])
-        for number, share in zip(clip.turns, shares, strict=True):
-            turns[number].append(share)
-    return Recognised(turns, clipped.duration)
+            passages, outcomes = chop(group, lambda each: self.chopping(system, each.turns_are_given), workers)
+            clips = [(number, clip) for number, passage in passages if (clip := _clip(group[number], passage))]
+            pieces = []
+            for (number, clip), result in zip(
+                clips, self.hear([clip for _, clip in clips], system, workers), strict=True
+            ):
+                if not isinstance(result, Exception):
+                    shares = shared_out(result.shifted(clip.start), [clip.recording.turns[n] for n in clip.turns])
+                    pieces += [(Place(number, turn), share) for turn, share in zip(clip.turns, shares, strict=True)]
+                elif not isinstance(outcomes[number], Exception):
+                    outcomes[number] = result  # a recording fails with its first clip that does
+            yield from by_turn(group, outcomes, pieces)
 
 
 def shared_out(heard: Hypotheses, turns: Sequence[Turn]) -> list[Hypotheses]:

@@ -13,12 +13,13 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from recipes.consent import need_consent
+from recipes.engine.timing import timed_elsewhere
 from recipes.engine.workers import Workers
 from recipes.recognisers.outside.clips import Clip, ClipRecogniser
-from recipes.recognisers.outside.programs import AUDIO, FILES, LIST, Program, Request, run_batch
 from recipes.recognisers.outside.timing import with_times
 from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses
+from recognizer.outside.programs import AUDIO, FILES, LIST, Program, Request, run_batch
 from scoring.files import InputError
 from scoring.formats.passages import Passage
 from scoring.formats.registry import FORMATS
@@ -70,7 +71,9 @@ class Command(ClipRecogniser):
         program = self._program()
         requests = [Request(program, clip.samples) for clip in clips]
         results = (
-            _one_by_one(requests, workers) if program.uses(AUDIO) else workers.together("command", run_batch, requests)
+            _one_by_one(requests, workers)
+            if program.uses(AUDIO)
+            else workers.together("command", _all_at_once, requests)
         )
         said = [
             clip.failure(result) if isinstance(result, Exception) else result
@@ -91,9 +94,20 @@ class Command(ClipRecogniser):
         return Program([name, *arguments], files, self.version, self.format, self.timeout)
 
 
+def _all_at_once(requests: Sequence[Request]) -> Iterator[list[Passage] | Exception]:
+    with timed_elsewhere():
+        results = list(run_batch(requests))
+    yield from results
+
+
+def _alone(request: Request) -> list[Passage]:
+    with timed_elsewhere():
+        return request.run()
+
+
 def _one_by_one(requests: Sequence[Request], workers: Workers) -> Iterator[list[Passage] | Exception]:
     failures = 0
-    with closing(workers.map("command", Request.run, [(request,) for request in requests], True)) as results:  # type: ignore[type-var]
+    with closing(workers.map("command", _alone, [(request,) for request in requests], True)) as results:
         for result in results:
             yield result
             failures = failures + 1 if isinstance(result, Exception) else 0

@@ -1,7 +1,6 @@
 """A Python object as the recogniser: one that was registered, that a package offers, or that is named by its module."""
 
 import json
-import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -20,19 +19,17 @@ from recipes.recognisers.neural import Neural
 from recipes.recognisers.neural.encoding import Encoded
 from recipes.recognisers.neural.search import CtcSearch
 from recipes.recognisers.outside.clips import Clip, ClipRecogniser
-from recipes.recognisers.outside.plugged import REGISTERED, Alternative, FrameScores, installed, plugged_in
 from recipes.recognisers.outside.timing import timed_words
 from recipes.settings.shared import SharedSettings
-from recipes.transcripts import Hypotheses, TimedWord
+from recipes.transcripts import Hypotheses
 from recognizer.data.audio import RATE
 from recognizer.neural.timing import loudness
 from recognizer.neural.tokens import Tokens, list_words
+from recognizer.outside.plugged import Alternative, Answer, FrameScores, checked, find, plugged_in, version_of
 from recognizer.rescoring.texts import list_from_texts
 from scoring.files import InputError
 from scoring.formats.passages import Passage
 from scoring.spoken import spoken
-
-Answer = str | list[TimedWord] | list[Alternative] | FrameScores
 
 
 class PythonObject(ClipRecogniser):
@@ -57,14 +54,10 @@ class PythonObject(ClipRecogniser):
             need_consent("python.options", self.options, files.get("options"))
 
     def check_ready(self) -> None:
-        _find(self.object)
+        find(self.object)
 
     def resolved(self, device: str) -> Self:
-        """A package that was installed from a folder may have been edited since, so its version says nothing."""
-        version = self.version or getattr(_find(self.object), "version", None)
-        if version is None and self.object not in REGISTERED and (entry := installed().get(self.object or "")):
-            version = entry.dist.version if entry.dist and not entry.dist.origin else None
-        return self.model_copy(update={"version": None if version is None else str(version)})
+        return self.model_copy(update={"version": self.version or version_of(self.object)})
 
     def caveats(self, device: str) -> list[str]:
         return [f"they come from the Python object {self.object}, whose code and models are not frozen with it"]
@@ -85,15 +78,6 @@ class PythonObject(ClipRecogniser):
         ]
 
 
-def _find(name: str | None) -> Callable[..., Any]:
-    if name is None:
-        raise InputError("there is no object to call; give one, as in --set python.object=my_module:recognise")
-    try:
-        return REGISTERED.get(name) or (installed()[name].load() if name in installed() else pkgutil.resolve_name(name))
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"python.object is {name}, which cannot be imported ({error})") from error
-
-
 class Call(NamedTuple):
     name: str | None
     options: str  # as JSON
@@ -108,37 +92,18 @@ def _instance(kind: type, options: str) -> Callable[[np.ndarray], Any]:
 
 def _answers(calls: Sequence[Call]) -> Iterator[Answer | Exception]:
     """One at a time and on this thread, as the object need not be safe on several."""
-    target, options = _find(calls[0].name), calls[0].options
+    target, options = find(calls[0].name), calls[0].options
     for call in calls:
         try:
             with untimed():
                 hear = (
                     _instance(target, options) if isinstance(target, type) else partial(target, **json.loads(options))
                 )
-            yield _checked(hear(call.samples.copy()))
+            yield checked(hear(call.samples.copy()))
         except Exception as error:  # someone else's code may raise anything
             failure = InputError(f"{call.name} raised {error!r}")
             failure.__cause__ = error
             yield failure
-
-
-def _checked(answer: Any) -> Answer:
-    """In the plain types that the cache takes."""
-    match answer:
-        case str():
-            return str(answer)
-        case FrameScores(scores, tokens, blank):
-            scores = np.asarray(scores, np.float32)
-            if scores.shape[1:] != (len(tokens),) or blank not in range(len(tokens)) or np.isnan(scores).any():
-                raise ValueError(
-                    f"the scores should be (frames, {len(tokens)}) numbers, and the blank one of the tokens"
-                )
-            return FrameScores(scores, list(tokens), int(blank))
-        case [*words] if all(isinstance(word, TimedWord) for word in words):
-            return [TimedWord(text, float(start), float(end), sure and float(sure)) for text, start, end, sure in words]
-        case [*lines] if all(isinstance(line, Alternative) for line in lines):
-            return [Alternative(text, float(score)) for text, score in lines]
-    raise TypeError(f"the answer should be text, TimedWords, Alternatives or FrameScores, not {answer!r:.60}")
 
 
 class Interpreting(NamedTuple):

@@ -1,6 +1,6 @@
 """Words without times get them from our aligner, with the seed's acoustic model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +15,11 @@ from recipes.transcripts import Hypotheses, TimedWord
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
 from recognizer.search.forced import force_align
-from recognizer.search.text_times import word_spans
+from recognizer.search.text_times import stretches, word_spans
 from recognizer.words.dictionary import pronounce
 from recognizer.words.lexicon import Lexicon
-from scoring.formats.passages import Passage, joined
+from scoring.formats.passages import Passage
 from scoring.spoken import spoken_by_word
-
-_SLACK = 1.0  # seconds by which a caption's times may miss its words
 
 
 class Timing(NamedTuple):
@@ -50,22 +48,9 @@ def timed_words(passages: Sequence[Passage], blocks: Iterable[np.ndarray]) -> li
     energies = band_energies(blocks, acoustic_model("seed").front_end, "cpu")
     return [
         word
-        for text, frames in _stretches(passages, len(energies))
+        for text, frames in stretches(passages, len(energies))
         for word in _aligned(text.split(), energies[frames], frames.start / FRAME_RATE)
     ]
-
-
-def _stretches(passages: Sequence[Passage], frames: int) -> Iterator[tuple[str, slice]]:
-    """Each text that is aligned by itself, and the frames in which it is looked for."""
-    if any(passage.start is None or passage.end is None for passage in passages):
-        yield " ".join(passage.text for passage in passages), slice(0, frames)
-        return
-    turns = joined(sorted(passages, key=lambda passage: passage.start or 0), overlaps=True)
-    starts, ends = np.array([(turn.start, turn.end) for turn in turns]).T
-    halfway = np.r_[0, (ends[:-1] + starts[1:]) / 2, np.inf]
-    bounds = np.column_stack([np.maximum(starts - _SLACK, halfway[:-1]), np.minimum(ends + _SLACK, halfway[1:])])
-    for turn, (first, last) in zip(turns, (bounds * FRAME_RATE).clip(0, frames).astype(int).tolist(), strict=True):
-        yield turn.text, slice(first, last)
 
 
 def _aligned(words: Sequence[str], energies: np.ndarray, start: float) -> list[TimedWord]:

@@ -19,7 +19,7 @@ from recipes.transcripts import Hypotheses, TimedWord
 from recognizer.data.audio import RATE
 from recognizer.neural.checkpoint import Checkpoint, folder_of
 from recognizer.whisper import windows
-from recognizer.whisper.model import WINDOW, WhisperModel, Word, converted
+from recognizer.whisper.model import WINDOW, WhisperModel, converted
 from recognizer.whisper.windows import Sound
 from recognizer.words.forms import Form
 from segmenter.pieces import Chopping
@@ -60,7 +60,7 @@ class Whisper(NamedModel, ClipRecogniser):
             for batch in _batches(self._windows(list(together)))
         ]
         batches = workers.run("whisper", tasks)
-        return [Hypotheses(0.0, words=[*map(TimedWord._make, words)]) for batch in batches for words in batch]
+        return [Hypotheses(0.0, words=words) for batch in batches for words in batch]
 
     def _windows(self, clips: Sequence[Clip]) -> list[list[Sound]]:
         """Of one recording. Turns that were given are heard one by one."""
@@ -90,7 +90,7 @@ class Transcribing(NamedTuple):
     language: str | None
     beam: int
 
-    def run(self) -> list[list[Word]]:
+    def run(self) -> list[list[TimedWord]]:
         model = _load(self.model)
         with timed_elsewhere():
             return windows.hear(self.windows, lambda samples: model.transcribe(samples, self.language, self.beam))

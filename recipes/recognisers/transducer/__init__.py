@@ -1,7 +1,7 @@
 """The transducer: chop the speech, encode it, decode it, hear again what was dropped, and list the N best."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import batched, chain, groupby, islice, pairwise
+from itertools import batched, chain, groupby, pairwise
 from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from recipes.engine.workers import Workers
 from recipes.models.encoders import Encoder
 from recipes.models.language import mixed
-from recipes.recognisers.neural.encoding import Cutting, groups
+from recipes.recognisers.passages import Owned, chop, encode, groups
 from recipes.recognisers.pretrained import Pretrained
 from recipes.recognisers.protocol import Place, Recognised, by_turn
 from recipes.recognisers.transducer.tasks import Decoding, Listening, Listing
@@ -25,7 +25,7 @@ from recognizer.neural.tdt.words import Rivalled
 from recognizer.words.forms import Form
 from scoring.files import InputError
 from scoring.text.languages import language_code
-from segmenter.passages import NOBODY, Passage, batches
+from segmenter.passages import NOBODY, Passage
 from segmenter.pieces import FEWEST_FRAMES, Chopping
 
 _DECODED_TOGETHER = 16  # passages: enough that reading the decoder's weights at each step costs little
@@ -83,13 +83,7 @@ class Transducer(Pretrained):
         models = system.models.model_copy(update={"words": None})  # the search itself favours the listed words
         rescoring = None if system.rescoring.method == "none" else mixed("rescoring", models)
         for group in groups(recordings):
-            cutting = [Cutting(recording, system.chopper) for recording in group]
-            chopped = workers.run("chop", cutting, keep_going=True, cached=False)  # samples are cheap to make again
-            owned = [
-                (number, passage)
-                for number, result in enumerate(chopped)
-                for passage in ([] if isinstance(result, Exception) else result.passages)
-            ]
+            owned, durations = chop(group, system.chopper, workers)
             heard, said = self._hear(owned, system, encoder, workers)
             said = self._with_dropped_phrases(owned, heard, said, system, encoder, workers)
             listing = [
@@ -101,32 +95,24 @@ class Transducer(Pretrained):
                 for (number, _), turns in zip(owned, workers.run("list", listing), strict=True)
                 for turn, hypotheses in turns
             )
-            durations = [result if isinstance(result, Exception) else result.duration for result in chopped]
             yield from by_turn(group, durations, pieces)
 
     def _hear(
-        self, owned: Sequence[tuple[int, Passage]], system: SharedSettings, encoder: Encoder, workers: Workers
+        self, owned: Sequence[Owned], system: SharedSettings, encoder: Encoder, workers: Workers
     ) -> tuple[list[Heard], list[Rivalled]]:
-        """The states and the words of each passage, given with its recording's number. No batch mixes recordings."""
-        by_recording = [[passage for _, passage in run] for _, run in groupby(owned, lambda pair: pair[0])]
+        """The states and the words of each passage. No batch mixes recordings."""
         hearing, beams = Hearing(system.levelling, self.skip_pauses), Beams(system.search.beam, self.listed_beam)
-        listening = [
-            Listening([passage.samples for passage in batch], encoder, hearing)
-            for passages in by_recording
-            for batch in batches(passages)
-        ]
-        heard = list(chain(*workers.run("encode", listening)))
-        remaining = iter(heard)
+        heard = encode(owned, lambda batch: Listening([part.samples for part in batch], encoder, hearing), workers)
         decoding = [
-            Decoding(some, encoder, beams, system.models.words, self.listed_bonus)
-            for passages in by_recording
-            for some in batched(islice(remaining, len(passages)), _DECODED_TOGETHER, strict=False)
+            Decoding([heard[n] for n in some], encoder, beams, system.models.words, self.listed_bonus)
+            for _, numbers in groupby(range(len(owned)), lambda n: owned[n].recording)
+            for some in batched(numbers, _DECODED_TOGETHER, strict=False)
         ]
         return heard, list(chain(*workers.run("search", decoding)))
 
     def _with_dropped_phrases(
         self,
-        owned: Sequence[tuple[int, Passage]],
+        owned: Sequence[Owned],
         heard: Sequence[Heard],
         said: Sequence[Rivalled],
         system: SharedSettings,
@@ -137,7 +123,7 @@ class Transducer(Pretrained):
         said, doubtful = list(said), [(number, _in_turns(passage)) for number, (_, passage) in enumerate(owned)]
         for _ in range(self.rehearings):
             gaps = [(n, gap) for n, within in doubtful for gap in _short_gaps(said[n], heard[n], within)]
-            alone = [(owned[number][0], _part(owned[number][1], gap)) for number, gap in gaps]
+            alone = [Owned(owned[number].recording, _part(owned[number].passage, gap)) for number, gap in gaps]
             doubtful = []
             for (number, gap), words in zip(gaps, self._hear(alone, system, encoder, workers)[1], strict=True):
                 if is_speech(words):

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from recipes.engine.timing import timed_elsewhere
-from recipes.recognisers.outside import printed
 from recognizer.data.audio import RATE
+from recognizer.outside import printed
 from scoring.files import InputError, read_stream
 from scoring.formats.passages import Passage
 from scoring.names import read_output
@@ -119,7 +118,7 @@ def _execute(program: Program, place: _Workplace, seconds: float) -> str | None:
             argument = argument.replace(placeholder, str(path))
         arguments += map(str, place.audio) if argument == FILES else [argument]
     limit = program.timeout * len(place.audio) if program.timeout else _PATIENCE + _SLOWEST * seconds
-    with timed_elsewhere(), (folder / "stdout").open("wb") as stdout, (folder / "stderr").open("wb") as stderr:
+    with (folder / "stdout").open("wb") as stdout, (folder / "stderr").open("wb") as stderr:
         try:
             process = subprocess.Popen(
                 arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, process_group=0
