@@ -2,8 +2,10 @@
 
 import os
 import pkgutil
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -69,6 +71,19 @@ def test_every_job_has_a_short_name_and_keeps_its_long_one():
 def test_scoring_does_not_load_torch(tmp_path):
     code = "import hub4, sys; print(hub4.score({'a': 'x y'}, {'a': 'x'}).total.errors, 'torch' in sys.modules)"
     assert python("-c", code, folder=tmp_path).stdout == "1 False\n"
+
+
+def test_the_scoring_group_of_dependencies_is_enough_to_score_and_other_commands_say_what_they_lack(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    everything, light = set(project["project"]["dependencies"]), set(project["dependency-groups"]["scoring"])
+    assert light < everything
+    absent = {re.split("[>=]", line)[0].replace("-", "_") for line in everything - light} | {"sklearn"}
+    absent -= {"rich", "packaging"}  # which Typer and matplotlib bring
+    code = f"import sys; sys.modules |= dict.fromkeys({absent}); from hub4.commands import main; main()"
+    (tmp_path / "said.ctm").write_text("demo 1 6.0 0.4 good\n")
+    scored = python("-c", code, "score", DEMO / "reference.stm", "said.ctm", "--html", "page.html", folder=tmp_path)
+    assert scored.returncode == 0 and (tmp_path / "page.html").exists(), scored.stderr
+    assert "which is not installed" in python("-c", code, "transcribe", DEMO / "demo.opus", folder=tmp_path).stderr
 
 
 @pytest.mark.parametrize("file", ["scoring.py", "lm.py", "recipes/__init__.py"])

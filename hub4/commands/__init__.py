@@ -62,6 +62,8 @@ def main(arguments: list[str] | None = None) -> None:
                 sys.stdout.flush()  # here, where a closed pipe or a full disk can still be reported
     except MemoryError:
         sys.exit("hub4: there is not enough memory; try fewer --jobs")
+    except ModuleNotFoundError as error:
+        sys.exit(f"hub4: this needs {error.name}, which is not installed; install hub4 with all its dependencies")
     except RuntimeError as error:
         if "no locator available" not in str(error):  # Numba's words for it
             raise

@@ -28,8 +28,8 @@ lazy from torchaudio.functional import resample
 
 from recognizer.data.audio import RATE, read_audio
 from recognizer.data.corpus import audio_files
-from recognizer.front_end.power import frame_power
 from scoring.files import InputError, StrPath
+lazy from recognizer.front_end.power import frame_power
 
 Codec = Literal["mulaw", "alaw", "gsm", "mp3", "opus"]
 TELEPHONE_BAND = (300.0, 3400.0)
