@@ -162,13 +162,13 @@ def _winners(votes: ndarray, words: Sequence[Word], keys: ndarray, method: Metho
     start_sums = _sum_over_voters(starts * voters)
     end_sums = _sum_over_voters((starts + by_vote("duration", 0.0)) * voters)
     confidence_sums = _sum_over_voters(np.where(given, confidences, 0.0))
-    columns = winners, start_sums, end_sums - start_sums, voters.sum(axis=1), confidence_sums, given.sum(axis=1)
-    lower, won = cache(rules.lower), []
-    for n, start, length, count, sure, known in zip(*(column.tolist() for column in columns), strict=True):
-        if n != _NO_WORD:
-            word, confidence = words[n], sure / known if known else None
-            won.append(Word(word.recording, word.channel, start / count, length / count, lower(word.text), confidence))
-    return won
+    count, known, lower = voters.sum(axis=1), given.sum(axis=1), cache(rules.lower)
+    sureness = np.where(known > 0, confidence_sums / known.clip(1), None)
+    columns = winners, start_sums / count, (end_sums - start_sums) / count, sureness
+    return [
+        Word._make((*words[n][:2], start, duration, lower(words[n].text), confidence, ()))
+        for n, start, duration, confidence in zip(*(c[winners != _NO_WORD].tolist() for c in columns), strict=True)
+    ]
 
 
 def _check(words: Sequence[Word], need_confidences: bool, path: StrPath | None) -> None:
