@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,11 +26,24 @@ from scoring.files import replacing
 
 _SUFFIX = ".hub4-cache"
 _MAPPED = 1 << 24  # bytes from which an entry is memory-mapped, and so shared between processes
+_SUMMED, _PAGE = 1 << 28, 4096  # bytes: a CRC of a whole search network would take longer than a short recording
 _SPARE = 100_000_000  # bytes of the disk that are left for results
 
 
 def default_folder() -> Path:
     return Path(os.environ.get("HUB4_CACHE") or user_cache_path("hub4")).expanduser()
+
+
+def _bytes_of(path: Path) -> np.ndarray:
+    return np.asarray(np.memmap(path, mode="c")) if path.stat().st_size > _MAPPED else np.fromfile(path, np.uint8)
+
+
+def _checksum(data: np.ndarray, key: str) -> int:
+    """A CRC of the key and of all that follows the checksum. In a large entry, most pages count by their sums."""
+    summed = len(data) // _PAGE * _PAGE if len(data) > _SUMMED else 0
+    sums = data[_PAGE:summed].view("<u8").reshape(-1, _PAGE // 8).sum(1)
+    parts = (data[4:_PAGE], sums, data[max(summed, _PAGE) :])
+    return reduce(lambda crc, part: zlib.crc32(part.data, crc), parts, zlib.crc32(key.encode()))
 
 
 class Entry(NamedTuple):
@@ -47,11 +61,9 @@ class Cache:
     def get(self, stage: str, key: str, paths: Sequence[Path] = ()) -> Entry | None:
         path = self._path(stage, key)
         try:
-            data = (
-                np.asarray(np.memmap(path, mode="c")) if path.stat().st_size > _MAPPED else np.fromfile(path, np.uint8)
-            )
+            data = _bytes_of(path)
             checksum, length = data[:8].view("<u4").tolist()
-            if checksum != zlib.crc32(data[4:].data, zlib.crc32(key.encode())):
+            if checksum != _checksum(data, key):
                 return None
             seconds, tree = json.loads(data[8 : 8 + length].tobytes())
 
@@ -93,16 +105,16 @@ class Cache:
         header = json.dumps([entry.seconds, flatten(entry.value, place)]).encode()
         header += b" " * (-(8 + len(header)) % 64)
         chunks[:0] = [len(header).to_bytes(4, "little"), header]
-        checksum = zlib.crc32(key.encode())
-        for chunk in chunks:
-            checksum = zlib.crc32(chunk, checksum)
         path = self._path(stage, key)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             if shutil.disk_usage(path.parent).free < size + _SPARE:
                 return False
             with replacing(path) as scratch, scratch.open("wb") as file:
-                file.writelines([checksum.to_bytes(4, "little"), *chunks])
+                file.writelines([bytes(4), *chunks])
+                file.flush()
+                file.seek(0)
+                file.write(_checksum(_bytes_of(scratch), key).to_bytes(4, "little"))
         except OSError:
             return False
         return True

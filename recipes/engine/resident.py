@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, cast
 
 from recipes.engine.cache import Cache, Entry, default_folder
-from recipes.engine.fingerprints import key_of
+from recipes.engine.fingerprints import fingerprint, key_of
 from recipes.engine.timing import untimed
 
 _KEPT_ON_DISK = 1_000_000_000  # bytes for each builder
@@ -23,7 +23,7 @@ def resident[Loader: Callable[..., Any]](keep: int) -> Callable[[Loader], Loader
         @wraps(load)
         def loaded(*arguments: Any) -> Any:
             with untimed():
-                key = key_of(load, arguments)
+                key = fingerprint(arguments)
                 with _lock:
                     if key in held:
                         held[key] = held.pop(key)
@@ -31,7 +31,7 @@ def resident[Loader: Callable[..., Any]](keep: int) -> Callable[[Loader], Loader
                     if len(held) == keep:
                         del held[next(iter(held))]
                     value = load(*arguments)
-                    if key_of(load, arguments) == key:  # no file changed meanwhile
+                    if fingerprint(arguments) == key:  # no file changed meanwhile
                         held[key] = value
                     return value
 

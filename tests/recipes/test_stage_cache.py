@@ -53,6 +53,36 @@ def test_an_entry_that_is_damaged_anywhere_or_cut_anywhere_is_a_miss(tmp_path):
     assert cache.get("stage", "other") is None
 
 
+def test_damage_shows_in_an_entry_so_large_that_its_pages_are_summed(tmp_path, monkeypatch):
+    monkeypatch.setattr("recipes.engine.cache._SUMMED", 10_000)
+    cache, values = Cache(tmp_path), np.arange(3000)
+    cache.put("stage", "key", Entry(values, 0.0))
+    assert np.array_equal(cache.get("stage", "key").value, values)
+    (path,) = tmp_path.glob("stage/*")
+    whole = path.read_bytes()
+    flipped = [whole[:n] + bytes([whole[n] ^ 4]) + whole[n + 1 :] for n in range(0, len(whole), 255)]
+    swapped = whole[:4096] + whole[8192:12288] + whole[4096:8192] + whole[12288:]
+    for damaged in (*flipped, swapped, whole[:16384]):
+        path.write_bytes(damaged)
+        assert cache.get("stage", "key") is None
+
+
+def test_work_done_together_is_not_stored_if_its_input_changed_meanwhile(tmp_path, monkeypatch):
+    monkeypatch.setattr("recipes.engine.workers.key_if_ours", key_of)
+
+    def edit(paths):
+        for path in paths:
+            if path.name == "edited":
+                path.write_text("after")
+            yield path.read_text()
+
+    for name in ("edited", "still"):
+        (tmp_path / name).write_text(name)
+    workers = Workers(1, cache=tmp_path / "cache")
+    assert workers.together("stage", edit, [tmp_path / "edited", tmp_path / "still"]) == ["after", "still"]
+    assert workers.cache.usage()["stage"][0] == 1
+
+
 def test_readers_see_a_whole_entry_while_others_write_it(tmp_path):
     cache, values = Cache(tmp_path), np.arange(200_000)
     cache.put("stage", "key", Entry(values, 0.0))
