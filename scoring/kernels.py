@@ -14,9 +14,12 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types  # noqa: TID251
+from numba.core import cgutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
+from numba.core.extending import intrinsic
 from numba.core.runtime import rtsys
 
 _LIBRARIES = {
@@ -44,6 +47,21 @@ inline_kernel = compiler(inline="always")
 # For a kernel that makes no arrays. Numba otherwise counts references to every array of a named tuple
 # at every call, which takes twice as long as a look-up in the trie.
 lean_kernel = compiler(_nrt=False)
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start to fetch `array[index]` into the processor's cache. An index out of bounds does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        element = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        byte_pointer, integer = cgutils.voidptr_t, cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, integer, integer, integer])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read, into_every_level, as_data = integer(0), integer(3), integer(1)
+        builder.call(function, [builder.bitcast(element, byte_pointer), to_read, into_every_level, as_data])
+
+    return types.void(array, types.int64), generate
 
 
 class _FingerprintedCache(FunctionCache):

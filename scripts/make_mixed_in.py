@@ -1,4 +1,4 @@
-"""Make the language model that the classic system mixes into the seed's.
+"""Make the base of the language model that classic and tandem mix into the seed's.
 
     python scripts/make_mixed_in.py TRANSCRIPTS.stm ADDRESSES.txt BRIEFINGS.txt OUT.arpa.xz
 

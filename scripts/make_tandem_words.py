@@ -1,8 +1,8 @@
-"""Make the tandem system's language model, which it mixes into the seed's, and pronounce the words that it adds.
+"""Widen the language model that classic and tandem mix into the seed's, and pronounce the words that it adds.
 
-    python scripts/make_tandem_words.py OUT TEXT=WEIGHT ...
+    python scripts/make_tandem_words.py OUT BASE.arpa.xz TEXT=WEIGHT ...
 
-The texts are mixed with classic's `mixed-in.arpa.xz`, which takes the weight that they leave. A word joins the seed's
+The texts are mixed with BASE, from make_mixed_in.py, which takes the weight that they leave. A word joins the seed's
 vocabulary if the dictionary has it, or if it is common. The folder OUT gets `mixed-in.arpa.xz`, and `variants.txt`:
 classic's, with a guess for each word that the dictionary lacks.
 """
@@ -21,7 +21,7 @@ NGRAMS = 1_000_000
 FEWEST_UNLISTED = 3  # occurrences of a word that the dictionary lacks; rarer ones are often misprints
 PLAIN = re.compile(r"(?=.*[aeiouy])[a-z]{3,}('s)?")
 
-out, *arguments = sys.argv[1:]
+out, base, *arguments = sys.argv[1:]
 weights = {text: float(weight) for text, _, weight in (argument.rpartition("=") for argument in arguments)}
 classic = load_system("classic").models
 dictionary = pronouncing.Dictionary.of(classic, acoustic_model(classic.acoustic).phones)
@@ -32,6 +32,6 @@ _, guessed = pronouncing.pronunciations(dictionary, unlisted)
 vocabulary = {*lm.load("seed").words, *(listed.keys() & counts.keys()), *guessed}
 
 parts = [lm.train(text, lm.Training(order=3, vocabulary=vocabulary, cutoffs=(0, 1))) for text in weights]
-mixture = lm.mix([lm.load(classic.mixed_in), *parts], [1 - sum(weights.values()), *weights.values()])
+mixture = lm.mix([lm.load(base), *parts], [1 - sum(weights.values()), *weights.values()])
 lm.save(lm.prune(mixture, size=NGRAMS), Path(out, "mixed-in.arpa.xz"))
 Path(out, "variants.txt").write_text(classic.variants.read_text() + format_lexicon(guessed, dictionary.phones))

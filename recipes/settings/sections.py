@@ -55,6 +55,7 @@ class Search(Section):
 class Adaptation(Section):
     conditions: bool = Field(True, description="use the model set of each speaker's condition")
     sex: bool = Field(True, description="and of their sex")
+    sample: int = Field(500, ge=1, description="a speaker's frames on which the sets are compared")
     mllr: bool = Field(True, description="adapt the model to the first pass's words, and search again")
     passes: int = Field(1, ge=1, le=5, description="how many times to do so")
     pool: Literal["speaker", "segment", "condition"] = Field("speaker", description="what shares one adaptation")
@@ -65,6 +66,7 @@ class Adaptation(Section):
     prior: float = Field(300.0, gt=0, description="frames' worth of trust in the means as they were")
     variance_prior: float = Field(300.0, gt=0, description="the same for the variances")
     narrowing: float = Field(0.8, gt=0, le=1, description="the share of the beams that earlier passes search")
+    stride: int = Field(1, ge=1, le=4, description="they score one frame in so many, and interpolate the rest")
 
 
 class Weights(Section):

@@ -70,7 +70,7 @@ def _why_idle(key: Key, system: System) -> str:
     if not models.cross_word:
         idle["there is no models.cross_word"] = ["rescoring.weights.cross_word"]
     if not system.adaptation.mllr:
-        fitting = set(type(system.adaptation).model_fields) - {"conditions", "sex", "mllr"}
+        fitting = set(type(system.adaptation).model_fields) - {"conditions", "sex", "sample", "mllr"}
         idle["adaptation.mllr is false"] = [f"adaptation.{name}" for name in fitting]
     if system.rescoring.method == "none":
         weights = [f"rescoring.weights.{name}" for name in system.rescoring.weights.model_dump(exclude={"others"})]

@@ -17,6 +17,8 @@ BEFORE_IT_EXISTED: dict[str, Any] = {
     "segmenter.noise_cost": 0.0,
     "segmenter.split_at_silences": False,
     "neural.missed_bonus": 0.0,
+    "adaptation.sample": 500,
+    "adaptation.stride": 1,
     "mark_music": False,
     "models.mixed_into": LANGUAGE_MODELS,  # but see `_seed_alone`
     "models.mixed_earlier": {},

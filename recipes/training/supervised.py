@@ -55,9 +55,8 @@ def adapt(
         options = (
             [ModelSet(acoustic, sets, name) for name in model_sets(acoustic, sets)] if sets else [ModelSet(acoustic)]
         )
-        model = replace(
-            base, mixtures=mixtures(options[Choosing([sample_of(shards)], options, pool.device).run() if shards else 0])
-        )
+        best = Choosing([sample_of(shards)], options, system.adaptation.sample, pool.device).run() if shards else 0
+        model = replace(base, mixtures=mixtures(options[best]))
         alignments = passes.align(pool, shards, material.channels, model.hmms, model.mixtures)
         if not alignments:
             raise InputError("no turn could be aligned with its words", Path(corpus, REFERENCE))

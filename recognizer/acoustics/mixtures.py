@@ -18,10 +18,12 @@ import numpy as np
 import torch
 
 from recognizer.devices import CPU, batch_size
+from scoring.kernels import compiler, inline_kernel, kernel
 
 _NEGLIGIBLE = -44.0  # log2 density below a codebook's best; a floor here keeps denormal numbers away
 _BATCH, _GROUP = 512, 768  # frames and Gaussians at a time: few enough to stay in the processor's cache
 _LN2 = math.log(2)
+_on_vectors = compiler(_nrt=False, fastmath={"contract", "nnan", "nsz"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +153,15 @@ class Scorer:
                 scores[first : first + batch, group.states] = _mix(x @ coefficients, group.weights)
         return scores
 
+    def coarsely(self, features: np.ndarray, stride: int) -> torch.Tensor:
+        """The scores of one frame in `stride`, with those between them on straight lines."""
+        scores = self(features[::stride])
+        if stride == 1:
+            return scores
+        shares = torch.arange(stride, device=self.device)[:, None] / stride
+        following = torch.cat([scores[1:], scores[-1:]])
+        return torch.lerp(scores[:, None], following[:, None], shares).flatten(0, 1)[: len(features)]
+
 
 def _groups(mixtures: Mixtures, device: torch.device) -> Iterator[_Group]:
     by_codebook = np.argsort(mixtures.codebooks, kind="stable")
@@ -179,10 +190,53 @@ def _mix(densities: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
         densities, axis = densities.unflatten(2, (size, codebooks)), 2
     else:
         densities, axis = densities.unflatten(2, (size, codebooks)).permute(0, 3, 1, 2).contiguous(), 3
-    best = densities.amax(axis, keepdim=True)
-    relative = densities.sub_(best).clamp_(min=_NEGLIGIBLE).exp2_()
-    product, *others = relative.sum(2, keepdim=True) if states == 1 else relative @ weights
+    if states == 1 and densities.device == CPU:
+        best, sums = map(torch.from_numpy, _best_and_sums(densities.numpy()))
+    else:
+        best = densities.amax(axis, keepdim=True)
+        relative = densities.sub_(best).clamp_(min=_NEGLIGIBLE).exp2_()
+        sums = relative.sum(2, keepdim=True) if states == 1 else relative @ weights
+    product, *others = sums
     for stream in others:
         product.mul_(stream)
     scores = product.log_().add_(best.sum(0) if others else best[0], alpha=_LN2)
     return scores.flatten(1) if states == 1 else scores.transpose(0, 1).flatten(1)
+
+
+@kernel
+def _best_and_sums(densities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Over axis 2 of (streams, frames, size, codebooks): the best, and the sum of 2 ** (density - best).
+
+    torch takes five passes over memory for this, and twice the time of the product that made the densities.
+    """
+    streams, frames, size, codebooks = densities.shape
+    best = np.full((streams, frames, 1, codebooks), np.finfo(np.float32).min, np.float32)
+    sums = np.zeros_like(best)
+    for stream, frame in np.ndindex(streams, frames):
+        for g in range(size):
+            _raise(best[stream, frame, 0], densities[stream, frame, g])
+        for g in range(size):
+            _add_relative(sums[stream, frame, 0], densities[stream, frame, g], best[stream, frame, 0])
+    return best, sums
+
+
+@_on_vectors
+def _raise(best: np.ndarray, densities: np.ndarray) -> None:
+    for c in range(len(best)):
+        best[c] = np.maximum(best[c], densities[c])
+
+
+@_on_vectors
+def _add_relative(sums: np.ndarray, densities: np.ndarray, best: np.ndarray) -> None:
+    for c in range(len(sums)):
+        sums[c] += _exp2(max(densities[c] - best[c], np.float32(_NEGLIGIBLE)))
+
+
+@inline_kernel
+def _exp2(x: np.float32) -> np.float32:
+    """2 ** x within 3e-6 for x <= 0, as the 32nd power of a Taylor series, which unlike `exp` runs on vectors."""
+    t, one = x * np.float32(_LN2 / 32), np.float32(1)
+    y = one + t * (one + t * (np.float32(1 / 2) + t * (np.float32(1 / 6) + t * np.float32(1 / 24))))
+    for _ in range(5):
+        y *= y
+    return y

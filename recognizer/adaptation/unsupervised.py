@@ -12,7 +12,7 @@ from recognizer.acoustics.hmms import AcousticModel
 from recognizer.acoustics.mixtures import Mixtures, Scorer
 from recognizer.adaptation import fmllr, mllr
 
-_SAMPLED_FRAMES, _LEAST_STEP = 500, 4  # on which model sets are compared; nearer frames are much alike
+_LEAST_STEP = 4  # between the frames on which model sets are compared; nearer ones are much alike
 
 
 class Transforms(NamedTuple):
@@ -29,10 +29,10 @@ class Method(NamedTuple):
     variance_prior: float
 
 
-def likeliest(features: Sequence[np.ndarray], scorers: Iterable[Scorer]) -> int:
+def likeliest(features: Sequence[np.ndarray], scorers: Iterable[Scorer], most_frames: int) -> int:
     """Which scorer best explains a sample of the frames, whatever their states."""
     frames = np.concatenate(features)
-    sample = frames[:: max(-(-len(frames) // _SAMPLED_FRAMES), _LEAST_STEP)]
+    sample = frames[:: max(-(-len(frames) // most_frames), _LEAST_STEP)]
     return int(np.argmax([float(scorer(sample).logsumexp(1).sum()) for scorer in scorers]))
 
 

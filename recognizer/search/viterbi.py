@@ -14,7 +14,7 @@ from recognizer.devices import batch_size
 from recognizer.search.lexical_tree import BACKOFF, NO_WORD
 from recognizer.search.network import Network
 from recognizer.search.scalars import float32
-from scoring.kernels import kernel
+from scoring.kernels import kernel, lean_kernel, prefetch
 
 # An `origin` is twice the number of the word end before, plus 1 if the path has backed off since.
 _TOKEN = np.dtype(
@@ -31,6 +31,8 @@ _EXIT = np.dtype([("node", "i4"), ("score", "f4"), ("origin", "i4")])
 WORD_END = np.dtype([("node", "i4"), ("score", "f4"), ("origin", "i4"), ("time", "i4")])
 _NEVER = float32(-1e30)
 _BINS = 128
+_ENTRIES = 512
+_AHEAD = 8  # items: the network is far larger than any cache, so each loop fetches what it will need this much later
 
 
 class Pruning(NamedTuple):
@@ -46,13 +48,15 @@ class _Beam(NamedTuple):
 
     tokens: np.ndarray
     exits: np.ndarray
+    entries: np.ndarray  # paths into the first state of an HMM, which wait while their tokens are fetched
     place: np.ndarray
 
 
 def search(network: Network, hmms: Hmms, emissions: np.ndarray, pruning: Pruning) -> np.ndarray:
     """The WORD_END trace, in time order; the first is the start. `emissions` comes from `emissions_of`."""
     room = min(8 * pruning.most_active + 50_000, 4 * len(network.nodes))
-    beam = _Beam(np.empty(room, _TOKEN), np.empty(room, _EXIT), np.zeros(len(network.nodes), np.uint32))
+    tokens, exits, entries = np.empty(room, _TOKEN), np.empty(room, _EXIT), np.empty(_ENTRIES, _EXIT)
+    beam = _Beam(tokens, exits, entries, np.zeros(len(network.nodes), np.uint32))
     return _search(network, hmms.states, leaving(hmms), emissions, pruning, beam)
 
 
@@ -99,10 +103,10 @@ def _search(
     return trace[:traced]
 
 
-@kernel
+@lean_kernel
 def _step(beam: _Beam, active: int, floor: float, emission: np.ndarray) -> tuple[int, int, float]:
     """Drop the tokens below `floor`, list those that can leave their HMM, and take the others one frame on."""
-    tokens, exits, place = beam
+    tokens, exits, _, place = beam
     best, count, i = _NEVER, 0, 0
     while i < active:
         token = tokens[i]
@@ -124,7 +128,7 @@ def _step(beam: _Beam, active: int, floor: float, emission: np.ndarray) -> tuple
     return active, count, best
 
 
-@kernel
+@lean_kernel
 def _end_words(
     network: Network,
     exits: np.ndarray,
@@ -139,6 +143,7 @@ def _end_words(
     nodes, word = network.nodes, network.words.word
     kept = 0
     for i in range(count):
+        prefetch(nodes, exits[min(i + 2 * _AHEAD, count - 1)].node)
         exit, node = exits[i], nodes[exits[i].node]
         if node.ends != NO_WORD:
             if exit.score < floor:
@@ -155,7 +160,7 @@ def _end_words(
     return kept, traced
 
 
-@kernel
+@lean_kernel
 def _enter(
     network: Network,
     states: np.ndarray,
@@ -170,10 +175,12 @@ def _enter(
     pruning: Pruning,
 ) -> tuple[int, float]:
     """Follow each exit's arcs into the first state of an HMM. A junction on the way becomes one more exit."""
-    tokens, exits, place = beam
+    _, exits, entries, place = beam
     nodes, arcs, lm_weight = network.nodes, network.arcs, float32(pruning.lm_weight)
-    done = 0
+    done = waiting = 0
     while done < count:
+        prefetch(nodes, exits[min(done + 2 * _AHEAD, count - 1)].node)
+        prefetch(arcs, nodes[exits[min(done + _AHEAD, count - 1)].node].first_arc)
         source, so_far, origin = exits[done].node, exits[done].score, exits[done].origin
         done += 1
         for a in range(np.uint32(nodes[source].first_arc), np.uint32(nodes[source + 1].first_arc)):
@@ -197,18 +204,35 @@ def _enter(
             if score < best - width:
                 continue
             best = max(best, score)
-            i = place[target]
-            if i < active and tokens[i].node == target:
-                if score > tokens[i].score0:
-                    tokens[i].score0, tokens[i].origin0 = score, origin
-            elif active < len(tokens):
-                token, hmm = tokens[active], np.uint32(nodes[target].hmm)
-                token.score0, token.score1, token.score2, token.origin0 = score, _NEVER, _NEVER, origin
-                token.state0, token.state1, token.state2 = states[hmm, 0], states[hmm, 1], states[hmm, 2]
-                token.node, token.leave = target, leave[token.state0] + leave[token.state1] + leave[token.state2]
-                place[target] = active
-                active += 1
-    return active, best
+            prefetch(place, target)
+            prefetch(nodes, target)
+            entry = entries[waiting]
+            entry.node, entry.score, entry.origin = target, score, origin
+            waiting += 1
+            if waiting == len(entries):
+                active, waiting = _activate(nodes, states, leave, beam, active, waiting), 0
+    return _activate(nodes, states, leave, beam, active, waiting), best
+
+
+@lean_kernel
+def _activate(nodes: np.ndarray, states: np.ndarray, leave: np.ndarray, beam: _Beam, active: int, waiting: int) -> int:
+    """Give each waiting entry to its node's token, which is made if there is none. Returns how many are active."""
+    tokens, _, entries, place = beam
+    for n in range(waiting):
+        prefetch(tokens, place[entries[min(n + _AHEAD, waiting - 1)].node])
+        target, score, origin = np.uint32(entries[n].node), entries[n].score, entries[n].origin
+        i = place[target]
+        if i < active and tokens[i].node == target:
+            if score > tokens[i].score0:
+                tokens[i].score0, tokens[i].origin0 = score, origin
+        elif active < len(tokens):
+            token, hmm = tokens[active], np.uint32(nodes[target].hmm)
+            token.score0, token.score1, token.score2, token.origin0 = score, _NEVER, _NEVER, origin
+            token.state0, token.state1, token.state2 = states[hmm, 0], states[hmm, 1], states[hmm, 2]
+            token.node, token.leave = target, leave[token.state0] + leave[token.state1] + leave[token.state2]
+            place[target] = active
+            active += 1
+    return active
 
 
 @kernel

@@ -35,6 +35,14 @@ def test_scores_are_the_formulas(case, device):
     )
 
 
+@pytest.mark.parametrize("stride", [1, 2, 3])
+def test_coarse_scores_lie_on_straight_lines_between_those_of_the_frames_that_are_scored(case, stride):
+    mixtures, features = case[:2]
+    score, frames = Scorer(mixtures), np.arange(len(features))
+    lines = [np.interp(frames, frames[::stride], column[::stride]) for column in score(features).numpy().T]
+    np.testing.assert_allclose(score.coarsely(features, stride), np.transpose(lines), rtol=1e-4, atol=1e-3)
+
+
 def test_a_selection_scores_as_its_states_did(case):
     mixtures, features, _ = case
     chosen = np.array([4, 0, 3])

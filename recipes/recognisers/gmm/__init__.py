@@ -31,7 +31,7 @@ class Gmm(Recogniser):
     def idle_settings(self, system: SharedSettings) -> dict[str, list[str]]:
         models, adaptation, idle = system.models, system.adaptation, {}
         if not models.sets:
-            idle["there are no models.sets"] = ["adaptation.sex"]
+            idle["there are no models.sets"] = ["adaptation.sex", "adaptation.sample"]
         if not (models.sets or models.telephone):
             idle["there are no models.sets, and no models.telephone"] = ["adaptation.conditions"]
         if not adaptation.conditions:
@@ -43,7 +43,8 @@ class Gmm(Recogniser):
         transforms_nothing = adaptation.mllr and not (adaptation.classes or adaptation.fmllr)
         if transforms_nothing and acoustic_model(models.acoustic).normalised is None:
             cause = "MLLR needs adaptation.classes or adaptation.fmllr, as this model is not speaker-adaptive"
-            idle[cause] = [f"adaptation.{name}" for name in adaptation.model_dump(exclude={"conditions", "sex"})]
+            fitting = adaptation.model_dump(exclude={"conditions", "sex", "sample"})
+            idle[cause] = [f"adaptation.{name}" for name in fitting]
         return idle
 
     def analyse(

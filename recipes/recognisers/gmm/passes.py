@@ -38,7 +38,8 @@ def choose_model_sets(pieces: Sequence[Piece], system: SharedSettings, workers: 
         if names := candidates(available, condition, segment.kind, segment.sex, adaptation.conditions, adaptation.sex):
             options = [ModelSet(acoustic, sets, name) for name in names]
             speakers.append(pool)
-            tasks.append(Choosing([pieces[number].features for number in pool], options, workers.device))
+            features = [pieces[number].features for number in pool]
+            tasks.append(Choosing(features, options, adaptation.sample, workers.device))
     for pool, task, best in zip(speakers, tasks, workers.run("choose models", tasks), strict=True):
         for number in pool:
             choices[number] = task.model_sets[best]
@@ -59,7 +60,9 @@ def adapt_to_first_pass(
     pruning, graph_beam = _pruning(system.search, settings.narrowing), _FIRST_GRAPH_BEAM * system.search.lm_weight
     for _ in range(settings.passes if settings.mllr else 0):
         decoding = [
-            Decoding(pieces[n].features, pieces[n].sources, adapted[n], pruning, graph_beam, workers.device)
+            Decoding(
+                pieces[n].features, pieces[n].sources, adapted[n], pruning, graph_beam, workers.device, settings.stride
+            )
             for n in numbers
         ]
         decoded = dict(zip(numbers, workers.run("first pass", decoding), strict=True))

@@ -31,10 +31,12 @@ class Adapted(NamedTuple):
 class Choosing(NamedTuple):
     features: Sequence[np.ndarray]  # of one speaker's pieces
     model_sets: Sequence[ModelSet]
+    sample: int  # frames
     device: str
 
     def run(self) -> int:
-        return likeliest(self.features, (scorer(model_set, self.device) for model_set in self.model_sets))
+        scorers = (scorer(model_set, self.device) for model_set in self.model_sets)
+        return likeliest(self.features, scorers, self.sample)
 
 
 class Decoding(NamedTuple):
@@ -44,6 +46,7 @@ class Decoding(NamedTuple):
     pruning: Pruning
     graph_beam: float
     device: str
+    stride: int = 1
 
     def run(self) -> Decoded:
         model_set, transforms = self.adapted
@@ -52,7 +55,8 @@ class Decoding(NamedTuple):
             score = score.with_gaussians(transforms.gaussians.apply(mixtures(model_set)))
         features = self.features if transforms.features is None else fmllr.apply(transforms.features, self.features)
         hmms = acoustic_model(self.sources.acoustic).hmms
-        return decode(network(self.sources)[0], hmms, score(features), self.pruning, self.graph_beam)
+        likelihoods = score.coarsely(features, self.stride)
+        return decode(network(self.sources)[0], hmms, likelihoods, self.pruning, self.graph_beam)
 
 
 class Adapting(NamedTuple):
