@@ -18,7 +18,8 @@ lazy from recipes.engine.workers import Workers
 lazy from recipes.experiments.running import ablate, run, train
 lazy from recipes.freezing import freeze, verify
 lazy from recipes.pipeline import Plugins, transcribe
-lazy from recipes.preparation.preparing import label, prepare
+lazy from recipes.preparation.labelling import label
+lazy from recipes.preparation.preparing import prepare
 lazy from recipes.segment import segment_files as segment
 lazy from recipes.training.supervised import adapt
 lazy from recipes.transcripts import TimedWord

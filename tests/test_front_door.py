@@ -36,7 +36,7 @@ LONG_NAMES = {
     "verify": "recipes.freezing.verify",
     "calibrate": "recipes.calibration.calibrating.calibrate",
     "prepare": "recipes.preparation.preparing.prepare",
-    "label": "recipes.preparation.preparing.label",
+    "label": "recipes.preparation.labelling.label",
     "diagnose": "recipes.diagnosing.diagnose",
     "Workers": "recipes.engine.workers.Workers",
     "Plugins": "recipes.pipeline.Plugins",

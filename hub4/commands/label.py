@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import Device, Jobs, Scheduler, command, working
-lazy from recipes.preparation.preparing import label
+lazy from recipes.preparation.labelling import label
 
 app = command()
 

@@ -6,14 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recipes.engine.workers import Workers
+from recipes.preparation.pairing import take_audio
+from recipes.preparation.summary import Summary
 from recipes.recordings.sources import Source
 from recipes.recordings.speech import speech_of
 from recipes.segmenters import GmmSegmenter
-from recognizer.data.audio import Report
-from recognizer.data.corpus import overrun
+from recognizer.data.audio import Reading, Report
+from recognizer.data.corpus import REFERENCE, overrun, read_corpus
 from recognizer.data.readers.annotations import DECLARATIONS
-from recognizer.data.readers.speaker_table import Traits
-from scoring.formats.stm import Category, Stm, Turn
+from recognizer.data.readers.speaker_table import Traits, parse_speaker_table
+from scoring.files import StrPath, read_text
+from scoring.formats.stm import Category, Stm, Turn, write_stm
+from scoring.guard import building
 from scoring.labels import MODEL_LABELLED, condition_of, condition_of_factors, sex_of
 from scoring.text.non_words import sounds_spontaneous
 from segmenter.factors import Sound, frame_levels, sound_between
@@ -33,6 +37,28 @@ class Hearing(NamedTuple):
         segments = GmmSegmenter().segments(self.source, self.device)
         levels = frame_levels(self.source.blocks)
         return HeardTurns([sound_between(*span, segments, levels) for span in self.spans], self.source.report())
+
+
+def label(
+    corpus: StrPath,
+    out: StrPath,
+    *,
+    speakers: StrPath | None = None,
+    copy: bool = False,
+    workers: Workers | None = None,
+) -> Summary:
+    """Write a new corpus in which the turns that lacked them have a focus condition and a sex, from the sound.
+
+    speakers: a table of who is non-native or spontaneous.
+    """
+    given, notes = read_corpus(corpus), list[str]()
+    table = parse_speaker_table(read_text(speakers), speakers) if speakers else {}
+    with building(out) as folder, workers or Workers() as pool:
+        reference = with_labels(given.reference, given.audio, table, pool, notes, given.folder / REFERENCE)
+        take_audio(given.audio, folder, copy)
+        write_stm(folder / REFERENCE, reference)
+    seconds = {name: Reading(path).report.seconds for name, path in given.audio.items()}
+    return Summary(Path(out), reference.turns, seconds, notes)
 
 
 def with_labels(
