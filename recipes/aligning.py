@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from recipes.engine.workers import Workers
-from recipes.listening import listen_to_turns
+from recipes.listening import Sought, listen_to_turns
 from recipes.models import pronouncing
 from recipes.models.acoustic import acoustic_model
 from recipes.recognisers.gmm import Gmm
@@ -21,6 +22,7 @@ from recognizer.data.audio import Report, Track
 from recognizer.data.corpus import REFERENCE, Corpus, read_corpus
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.search.alignment import Alignment
+from recognizer.search.fit import worst_second
 from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import FILLER
 from recognizer.words.marks import noise_of
@@ -32,6 +34,9 @@ from scoring.formats.textgrid import format_textgrid
 from scoring.guard import guarded, will_write_in
 from scoring.text.non_words import words_of
 
+_LONGEST = 120.0  # seconds of a turn that is tried whole; a longer one is seldom all transcribed
+_SURE_FIT = 0.55  # of a turn's worst second. With five words missing from its text, it is under 0.5
+
 
 @dataclass(frozen=True)
 class AlignedTurn:
@@ -39,6 +44,7 @@ class AlignedTurn:
     words: list[Word]  # without pauses and marks
     phones: list[list[Word]]  # of each word
     left_out: list[str] = field(default_factory=list)  # words that were not said, or cannot be pronounced
+    worst_fit: float = field(default=0.0, repr=False)  # of any second, if it was judged
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,8 @@ def align(
 ) -> Aligned:
     """Align a corpus's reference with a GMM/HMM system.
 
-    It listens first, so that it can pass over speech that has no text, and text that was not said.
+    A turn whose words do not fit all of its sound is listened to, so as to pass over speech that has no text, and text
+    that was not said.
     as_given: trust each turn to hold its words and no others. This is quicker, and gives no confidences.
     """
     corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
@@ -77,31 +84,39 @@ def align(
     readings = [read_aloud(words_of(turn)) for turn in turns]
     said = [replace(turn, text=" ".join(chain(*reading))) for turn, reading in zip(turns, readings, strict=True)]
     with workers or Workers() as pool:
-        if as_given:
-            pieces = [{0: turn} for turn in said]
-        else:
-            align_turns((), {}, loaded, workers=pool)  # so that a system that cannot align is refused before it listens
-            sought = listen_to_turns(said, corpus, track, loaded, pool)
-            pieces = [text.turns() for text in sought]
-        every_piece = [piece for turn_pieces in pieces for piece in turn_pieces.values()]
-        forced = align_turns(every_piece, corpus.audio, loaded, track=track, workers=pool, path=reference)
-    timed, aligned = {done.turn: done for done in forced.turns}, Aligned([], [], forced.guessed, forced.reports)
-    for number, turn in enumerate(turns):
+        force = partial(align_turns, audio=corpus.audio, system=loaded, track=track, workers=pool, path=reference)
+        whole = force([turn for turn in said if as_given or turn.end - turn.start <= _LONGEST], is_judged=not as_given)
+        timed = {done.turn: done for done in whole.turns if as_given or done.worst_fit >= _SURE_FIT}
+        doubted = [] if as_given else [turn for turn in said if turn not in timed]
+        sought = dict(zip(doubted, listen_to_turns(doubted, corpus, track, loaded, pool), strict=True))
+        pieces = {turn: text.turns() for turn, text in sought.items()}
+        in_pieces = force(chain(*(parts.values() for parts in pieces.values())), is_judged=True) if sought else whole
+    timed |= {done.turn: done for done in in_pieces.turns} if sought else {}
+    aligned = Aligned([], [], sorted({*whole.guessed, *in_pieces.guessed}), whole.reports | in_pieces.reports)
+    for turn, spoken, reading in zip(turns, said, readings, strict=True):
         words, phones = dict[int, Word](), dict[int, list[Word]]()  # by their places among the turn's spoken words
-        for first, piece in pieces[number].items():
+        for first, piece in pieces.get(spoken, {0: spoken}).items():
             if done := timed.get(piece):
                 places = places_of(done.words, words_of(piece), first)
                 words |= dict(zip(places, done.words, strict=True))
                 phones |= dict(zip(places, done.phones, strict=True))
-        if not as_given:
-            words = with_confidences(words, sought[number].heard, len(sought[number].script.words))
+        if text := sought.get(spoken):
+            words = _confirmed(words, text)
         if words or all(map(noise_of, words_of(turn))):
-            aligned.turns.append(_as_written(turn, readings[number], words, phones))
+            aligned.turns.append(_as_written(turn, reading, words, phones))
         else:
             aligned.skipped.append(turn)
     if not any(done.words for done in aligned.turns):
         raise InputError("nothing was aligned: the text of no turn matches its sound", reference)
     return aligned
+
+
+def _confirmed(words: Mapping[int, Word], text: Sought) -> dict[int, Word]:
+    """Each with the mean of its fit and its agreement with what was heard; or none, if the text is another's."""
+    return {
+        place: word._replace(confidence=round(((word.confidence or 0) + (words[place].confidence or 0)) / 2, 3))
+        for place, word in with_confidences(words, text.heard, len(text.script.words)).items()
+    }
 
 
 def _as_written(
@@ -128,8 +143,12 @@ def align_turns(
     track: Track = None,
     workers: Workers | None = None,
     path: StrPath | None = None,
+    is_judged: bool = False,
 ) -> Aligned:
-    """Align any turns that have text. `audio` gives each recording's file, and `path` the turns', for errors."""
+    """Align any turns that have text. `audio` gives each recording's file, and `path` the turns', for errors.
+
+    is_judged: give each word its fit to the sound, as its confidence.
+    """
     system = load_system(system, settings)
     if not isinstance(recogniser := system.recogniser_in_use, Gmm):
         raise InputError("alignment needs a GMM/HMM system, such as classic or tandem")
@@ -142,25 +161,29 @@ def align_turns(
     done = Aligned([], [], describe_guesses(guessed, phones))
     with workers or Workers() as pool:
         listener = recogniser.listener(system, pool.device)
-        tasks = [Aligning(speech, listener, pool.device) for speech in channels]
-        for speech, (alignments, report) in zip(channels, pool.run("align", tasks), strict=True):
+        tasks = [Aligning(speech, listener, is_judged, pool.device) for speech in channels]
+        for speech, (alignments, fits, report) in zip(channels, pool.run("align", tasks), strict=True):
             if speech.source.path not in done.reports:
                 done.reports[speech.source.path] = report
                 report.log(speech.source.path)
-            for turn, words, alignment in zip(speech.turns, speech.words, alignments, strict=True):
+            for turn, words, alignment, fit in zip(speech.turns, speech.words, alignments, fits, strict=True):
                 if alignment is None:
                     done.skipped.append(turn)
                 else:
-                    done.turns.append(_timed(turn, words, alignment, phones))
+                    done.turns.append(_timed(turn, words, alignment, fit, phones))
     return done
 
 
-def _timed(turn: Turn, words: Sequence[str], alignment: Alignment, phones: Sequence[str]) -> AlignedTurn:
-    frames = round(turn.start * FRAME_RATE) + np.cumulative_sum(alignment.lengths.sum(1), include_initial=True)
+def _timed(
+    turn: Turn, words: Sequence[str], alignment: Alignment, fits: np.ndarray | None, phones: Sequence[str]
+) -> AlignedTurn:
+    origin = round(turn.start * FRAME_RATE)
+    frames = np.cumulative_sum(alignment.lengths.sum(1), include_initial=True).tolist()  # where each phone starts
 
-    def span(first: int, last: int, text: str) -> Word:
-        start, duration = (int(count) / FRAME_RATE for count in (frames[first], frames[last + 1] - frames[first]))
-        return Word(turn.recording, turn.channel, start, duration, text)
+    def span(first: int, last: int, text: str, fits: np.ndarray | None = None) -> Word:
+        start, stop = frames[first], frames[last + 1]
+        fit = None if fits is None else round(float(fits[start:stop].mean().clip(0.001, 0.999)), 3)
+        return Word(turn.recording, turn.channel, (origin + start) / FRAME_RATE, (stop - start) / FRAME_RATE, text, fit)
 
     places: dict[int, list[int]] = {}
     for place, word in enumerate(alignment.words.tolist()):
@@ -168,11 +191,12 @@ def _timed(turn: Turn, words: Sequence[str], alignment: Alignment, phones: Seque
             places.setdefault(word, []).append(place)
     return AlignedTurn(
         turn,
-        [span(word_places[0], word_places[-1], words[word]) for word, word_places in places.items()],
+        [span(word_places[0], word_places[-1], words[word], fits) for word, word_places in places.items()],
         [
             [span(place, place, phones[alignment.phones[place]]) for place in word_places]
             for word_places in places.values()
         ],
+        worst_fit=0.0 if fits is None else worst_second(fits),
     )
 
 

@@ -1,8 +1,8 @@
 """Recognise speech whose text is roughly known, with a language model that is biased to that text."""
 
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -73,18 +73,22 @@ def listen_to_turns(
     turns: Sequence[Turn], corpus: Corpus, track: Track, system: System, workers: Workers
 ) -> list[Sought]:
     """What was heard in each of a corpus's turns, which are given here in spoken form."""
+    if not turns:
+        return []
     texts: dict[str, list[str]] = {}
     for turn in turns:
         texts.setdefault(turn.recording.casefold(), []).extend(words_of(turn))
     audio = {name: path for name, path in corpus.audio.items() if name.casefold() in texts}
-    jobs = plan_jobs(audio, corpus.partitions(), pem=corpus.folder / REFERENCE, track=track)
+    partitions = replace(corpus, reference=replace(corpus.reference, turns=list(turns))).partitions()
+    jobs = plan_jobs(audio, partitions, pem=corpus.folder / REFERENCE, track=track)
     by_voice: dict[tuple[str, str, str | None], list[Utterance]] = {}
     for said in listen(jobs, {name: texts[name.casefold()] for name in audio}, system, workers):
         by_voice.setdefault((said.recording.casefold(), said.channel, said.segment.speaker), []).append(said)
     sought = []
     for turn in turns:
         voice, words = by_voice.get((turn.recording.casefold(), turn.channel.upper(), turn.speaker), []), words_of(turn)
-        within = [said for said in voice if turn.start <= said.segment.start and said.segment.end <= turn.end]
+        first, stop = (bisect_left(voice, time, key=lambda said: said.segment.start) for time in (turn.start, turn.end))
+        within = [said for said in voice[first:stop] if said.segment.end <= turn.end]
         sought.append(
             Sought(turn.recording, turn.channel, Script(words, [0] * len(words), turn.start, turn.end), within)
         )

@@ -8,6 +8,12 @@ import typer
 
 from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
 from scoring.guard import will_write
+lazy from recipes.aligning import align, will_write_textgrids, write_textgrids
+lazy from recipes.models.pronouncing import report_guesses
+lazy from recognizer.data.corpus import REFERENCE, read_corpus
+lazy from scoring.dispatch import sparing
+lazy from scoring.formats.ctm import write_ctm
+lazy from scoring.report import first_few
 
 app = command()
 
@@ -18,7 +24,7 @@ def main(
     out: Annotated[Path, typer.Option("--out", "-o", help="The words, as CTM.", show_default=False)],
     phones: Annotated[Path | None, typer.Option(help="Also write the phones, as CTM.")] = None,
     textgrid: Annotated[Path | None, typer.Option(help="Also write a Praat TextGrid of each recording here.")] = None,
-    as_given: Annotated[bool, typer.Option("--as-given", help="Trust each turn's text; do not listen first.")] = False,
+    as_given: Annotated[bool, typer.Option("--as-given", help="Trust each turn's text; do not check it.")] = False,
     system: SystemName = "classic",
     track: AudioTrack = None,
     settings: Set = None,
@@ -27,13 +33,6 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the times of a corpus's words and phones."""
-    from recipes.aligning import align, will_write_textgrids, write_textgrids
-    from recipes.models.pronouncing import report_guesses
-    from recognizer.data.corpus import REFERENCE, read_corpus
-    from scoring.dispatch import sparing
-    from scoring.formats.ctm import write_ctm
-    from scoring.report import first_few
-
     given = read_corpus(corpus)
     will_write(out, phones)
     if textgrid:

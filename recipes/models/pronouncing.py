@@ -47,6 +47,7 @@ def lexicon_path(lexicon: Model) -> Path:
     return lm.seed_path().with_name("cmudict-en-us.dict") if lexicon == "seed" else Path(lexicon)
 
 
+@resident(keep=1)
 def listed(dictionary: Dictionary) -> Lexicon:
     return read_dictionary(lexicon_path(dictionary.lexicon), dictionary.phones, dictionary.variants, dictionary.words)
 

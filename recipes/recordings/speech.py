@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 
-from recipes.models.acoustic import acoustic_model, conformer, on_cepstra
+from recipes.models.acoustic import ModelSet, acoustic_model, conformer, on_cepstra, scorer
 from recipes.models.encoders import Encoder
 from recipes.recordings.sources import Source
 from recipes.settings.sections import Model
@@ -15,11 +15,13 @@ from recognizer.data.audio import Report, Track
 from recognizer.data.corpus import OVERRUN, channel_numbers, overrun
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.hidden_states import SUBFRAMES, blocks_of, input_rows, restored
+from recognizer.front_end.projection import stride_of
 from recognizer.front_end.spectra import FRAME_RATE
-from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
+from recognizer.front_end.stretches import band_energies, levelled_energies, normalised_cepstra, projected
 from recognizer.neural.hearing import prepare
 from recognizer.search.alignment import Alignment
-from recognizer.search.forced import force_align
+from recognizer.search.fit import frame_fits
+from recognizer.search.forced import WIDE_BEAMS, Effort, force_align
 from recognizer.words.lexicon import Lexicon, Variants
 from scoring.files import InputError, StrPath
 from scoring.formats.stm import Turn
@@ -65,11 +67,14 @@ def speech_of(
     return channels
 
 
-def turn_cepstra(speech: Speech, front_end: FrontEnd, device: str) -> list[np.ndarray]:
+def turn_cepstra(speech: Speech, front_end: FrontEnd, device: str, levelling: bool = False) -> list[np.ndarray]:
     """Each turn's cepstra, normalised by speaker and condition."""
     energies = band_energies(speech.source.blocks(), front_end, device)
     stretches = [energies[span] for span in speech.spans(len(energies))]
-    return normalised_cepstra(stretches, [(turn.speaker, condition_of(turn)) for turn in speech.turns], front_end)
+    clusters = [(turn.speaker, condition_of(turn)) for turn in speech.turns]
+    if levelling:
+        stretches = levelled_energies(stretches, clusters, front_end)
+    return normalised_cepstra(stretches, clusters, front_end)
 
 
 class EncoderFeatures(NamedTuple):
@@ -110,12 +115,17 @@ class Listener(Protocol):
 
 class CepstralListener(NamedTuple):
     acoustic: Model
+    levelling: bool
+    is_coarse: bool = False  # enough for alignment; see `project`
     encoder: None = None
 
     def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]:
         model = on_cepstra(self.acoustic)
-        turns = turn_cepstra(speech, model.front_end, device)
-        return [projected(cepstra, model.projection, device) if len(cepstra) else cepstra for cepstra in turns]
+        turns = turn_cepstra(speech, model.front_end, device, self.levelling)
+        return [
+            projected(cepstra, model.projection, device, self.is_coarse) if len(cepstra) else cepstra
+            for cepstra in turns
+        ]
 
 
 class TandemListener(NamedTuple):
@@ -141,18 +151,28 @@ class TandemListener(NamedTuple):
 
 class AlignedSpeech(NamedTuple):
     alignments: list[Alignment | None]  # of each turn
+    fits: list[np.ndarray | None]  # of each turn's frames, if it was aligned and judged
     report: Report  # on the audio file
 
 
 class Aligning(NamedTuple):
     speech: Speech
     listener: Listener
+    is_judged: bool
     device: str
 
     def run(self) -> AlignedSpeech:
-        model, device = acoustic_model(self.listener.acoustic), torch.device(self.device)
-        alignments = [
-            force_align(model.hmms, model.mixtures, features, self.speech.pronunciations(turn), device)
-            for turn, features in enumerate(self.listener.turn_features(self.speech, self.device))
-        ]
-        return AlignedSpeech(alignments, self.speech.source.report())
+        listener, model, stride = self.listener, acoustic_model(self.listener.acoustic), 1
+        if isinstance(listener, CepstralListener):
+            listener, stride = listener._replace(is_coarse=True), stride_of(model.projection)
+        alignments, fits, effort = [], list[np.ndarray | None](), Effort(WIDE_BEAMS, stride)
+        for turn, features in enumerate(listener.turn_features(self.speech, self.device)):
+            words = self.speech.pronunciations(turn)
+            alignment = force_align(model.hmms, model.mixtures, features, words, torch.device(self.device), effort)
+            alignments.append(alignment)
+            if alignment and self.is_judged:
+                all_states = scorer(ModelSet(listener.acoustic), self.device)
+                fits.append(frame_fits(all_states, features, alignment.states(model.hmms)))
+            else:
+                fits.append(None)
+        return AlignedSpeech(alignments, fits, self.speech.source.report())

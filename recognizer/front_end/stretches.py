@@ -45,6 +45,6 @@ def normalised_cepstra(
     return features
 
 
-def projected(cepstra: np.ndarray, layers: Sequence[Layer], device: str) -> np.ndarray:
+def projected(cepstra: np.ndarray, layers: Sequence[Layer], device: str, is_coarse: bool = False) -> np.ndarray:
     """The features that the Gaussians score: differences, LDA or a bottleneck, as the model's layers have it."""
-    return project(torch.tensor(cepstra, dtype=torch.float32, device=device), layers).cpu().numpy()
+    return project(torch.tensor(cepstra, dtype=torch.float32, device=device), layers, is_coarse).cpu().numpy()

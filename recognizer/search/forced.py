@@ -5,6 +5,7 @@ to stop at any word, so time and memory grow only in proportion.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ import torch
 from recognizer.acoustics.hmms import Hmms
 from recognizer.acoustics.mixtures import Mixtures, Scorer
 from recognizer.devices import CPU
+from recognizer.front_end.projection import interpolated
 from recognizer.search.alignment import Alignment, align_path
 from recognizer.search.bigram import chain
 from recognizer.search.network import compile_network
@@ -23,23 +25,43 @@ _WINDOW, _MARGIN = 4000, 500  # frames; what falls in a window's margin is left 
 _LONG_WINDOW, _WINDOW_WORDS = 18_000, 300  # frames of a second try; words that are looked for in `_WINDOW` frames
 _PAUSE = np.array([-0.7], np.float32)  # ln probability of a pause after a word: about a half
 
-# A quick beam, and a wide one for where that loses its way. To fit them again, take the narrowest at which `hub4 align`
-# skips no more turns of a noisy corpus.
-_PRUNINGS = [Pruning(beam, beam, 20_000, 6.0, 0.0) for beam in (400.0, 4000.0)]
+
+class Effort(NamedTuple):
+    beams: tuple[float, ...]  # each is tried where the one before loses its way
+    stride: int = 1  # frames from one that is scored to the next; the scores between are interpolated
+
+
+# To fit these again, take the narrowest at which training skips no more turns of a noisy corpus.
+QUICK = Effort((400.0, 4000.0))
+# Under a network's features a frame of hard speech can cost 35, and a path that recovers seconds later is wrong all the
+# way between. So times that users see need these.
+WIDE_BEAMS = 2000.0, 8000.0
 
 
 def force_align(
-    hmms: Hmms, mixtures: Mixtures, features: np.ndarray, words: Sequence[Variants], device: torch.device = CPU
+    hmms: Hmms,
+    mixtures: Mixtures,
+    features: np.ndarray,
+    words: Sequence[Variants],
+    device: torch.device = CPU,
+    effort: Effort = QUICK,
 ) -> Alignment | None:
     """None if the words do not fit the frames. The alignment's `words` count from 0."""
     for window in (_WINDOW, _LONG_WINDOW):  # in heavy noise a window can lose its place, which a longer one may not
-        if (alignment := _align_in_windows(hmms, mixtures, features, words, window, device)) or len(features) <= window:
+        alignment = _align_in_windows(hmms, mixtures, features, words, window, device, effort)
+        if alignment or len(features) <= window:
             break
     return alignment
 
 
 def _align_in_windows(
-    hmms: Hmms, mixtures: Mixtures, features: np.ndarray, words: Sequence[Variants], window: int, device: torch.device
+    hmms: Hmms,
+    mixtures: Mixtures,
+    features: np.ndarray,
+    words: Sequence[Variants],
+    window: int,
+    device: torch.device,
+    effort: Effort,
 ) -> Alignment | None:
     parts, frame, word = [], 0, 0
     while True:
@@ -47,7 +69,7 @@ def _align_in_windows(
         ahead = words[word:] if last else words[word : word + _WINDOW_WORDS * window // _WINDOW]
         if last and 3 * sum(min(map(len, variants)) for variants in ahead) > len(features) - frame:
             return None
-        part = _align_window(hmms, mixtures, features[frame : frame + window], ahead, last, device)
+        part = _align_window(hmms, mixtures, features[frame : frame + window], ahead, last, device, effort)
         if part is None:
             return None
         part = part if last else _up_to_a_pause(part, window - _MARGIN)
@@ -60,7 +82,13 @@ def _align_in_windows(
 
 
 def _align_window(
-    hmms: Hmms, mixtures: Mixtures, features: np.ndarray, words: Sequence[Variants], whole: bool, device: torch.device
+    hmms: Hmms,
+    mixtures: Mixtures,
+    features: np.ndarray,
+    words: Sequence[Variants],
+    whole: bool,
+    device: torch.device,
+    effort: Effort,
 ) -> Alignment | None:
     if len(features) < 3:
         return None
@@ -75,8 +103,10 @@ def _align_window(
         network.arcs["state"] < 0, network.arcs["state"], number[network.arcs["state"].clip(0)]
     )
     hmms = hmms._replace(states=number[hmms.states], stay=hmms.stay[used])
-    emissions = emissions_of(Scorer(mixtures.select(used), device)(features), hmms)
-    for pruning in _PRUNINGS:
+    scores = Scorer(mixtures.select(used), device)(features[:: effort.stride])
+    emissions = emissions_of(interpolated(scores, effort.stride)[: len(features)], hmms)
+    for beam in effort.beams:
+        pruning = Pruning(beam, beam, most_active=20_000, lm_weight=6.0, word_penalty=0.0)
         path = best_path(network, hmms, search(network, hmms, emissions, pruning), pruning)
         if not whole or path.times[-1] == len(features):
             return align_path(hmms, network.words, path, emissions)

@@ -1,16 +1,19 @@
 """`call` is 16 s on the telephone. `weather` is 8 s in the studio and then 6 s over music."""
 
 import shutil
+from dataclasses import replace
 from statistics import median
 
 import pytest
+import soundfile
 
 import hub4
 from hub4.commands import main
+from recognizer.data.audio import RATE, read_audio
 from recognizer.data.corpus import read_corpus
 from recognizer.data.readers.speaker_table import Traits, parse_speaker_table
 from scoring.files import InputError
-from scoring.formats.stm import Turn
+from scoring.formats.stm import Turn, write_stm
 from scoring.labels import condition_of, sex_of
 from scoring.text.non_words import sounds_spontaneous
 
@@ -85,6 +88,30 @@ def test_align_reads_digits_passes_over_other_speech_and_names_wrong_text(small_
     (corpus / "reference.stm").write_text(wrong)
     with pytest.raises(InputError, match="nothing was aligned"):
         hub4.align(corpus, small_system)
+
+
+def test_align_listens_only_to_the_turn_whose_text_lacks_words_and_doubts_a_wrong_word(small_corpus, tmp_path):
+    studio = next(turn for turn in read_corpus(small_corpus).spoken_turns if turn.recording == "weather")
+    corpus = folder_of(tmp_path, small_corpus, {})
+    for text, is_heard in (studio.text, False), (studio.text.replace("east", "shoulder"), None), ("the weather", True):
+        write_stm(corpus / "reference.stm", [replace(studio, text=text)])
+        aligned = hub4.align(corpus, workers=(workers := hub4.Workers(1)))
+        assert [word.text for word in aligned.words] == text.split()
+        if is_heard is None:
+            assert min(aligned.words, key=lambda word: word.confidence).text == "shoulder"
+        else:
+            assert ("last pass" in workers.times) == is_heard
+
+
+def test_align_times_a_quiet_side_as_it_does_a_loud_one(small_corpus, tmp_path):
+    corpus = folder_of(tmp_path, small_corpus, {})
+    write_stm(corpus / "reference.stm", [read_corpus(small_corpus).spoken_turns[0]])
+    level = hub4.align(corpus, as_given=True).words
+    samples = read_audio(corpus / "call.wav")
+    samples[round(level[len(level) // 2].start * RATE) :] *= 10 ** (-30 / 20)
+    soundfile.write(corpus / "call.wav", samples, RATE, "FLOAT")
+    quiet = hub4.align(corpus, as_given=True).words
+    assert [word.end for word in quiet] == pytest.approx([word.end for word in level], abs=0.055)
 
 
 def test_label_fills_in_only_what_is_lacking_and_follows_the_table(small_corpus, tmp_path):

@@ -51,6 +51,15 @@ def test_a_linear_projection_sees_the_neighbouring_frames():
     assert torch.equal(projected, (frames[:, 0] - 2).clamp(min=0) + 10 * (frames[:, 0] + 2).clamp(max=4999) + 1)
 
 
+@pytest.mark.parametrize("frames", [1, 2, 3, 4, 4100])
+def test_a_coarse_projection_is_exact_at_every_third_frame_and_straight_between(frames):
+    torch.manual_seed(0)
+    layers, cepstra = TimeDelayNetwork(8, 16).layers(), torch.randn(frames, 8)
+    exact, coarse = project(cepstra, layers).numpy(), project(cepstra, layers, is_coarse=True).numpy()
+    lines = [np.interp(range(frames), range(0, frames, 3), feature) for feature in exact[::3].T]
+    assert coarse == pytest.approx(np.array(lines).T, abs=1e-3)
+
+
 def test_the_stored_layers_compute_what_the_network_was_trained_on(monkeypatch):
     monkeypatch.setattr("recognizer.training.bottleneck.fast_type", lambda _: torch.float32)
     torch.manual_seed(0)

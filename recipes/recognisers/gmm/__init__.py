@@ -55,4 +55,4 @@ class Gmm(Recogniser):
 
     def listener(self, system: SharedSettings, device: str) -> Listener:
         """What gives the features of transcribed speech, for alignment and adaptation."""
-        return CepstralListener(system.models.acoustic)
+        return CepstralListener(system.models.acoustic, system.levelling)
