@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +20,12 @@ from recognizer.words.matching import PARAGRAPH, SENTENCE, SLACK, Script, places
 from scoring.formats.ctm import Word
 from scoring.formats.stm import Turn
 from scoring.text.non_words import words_of
+from segmenter import Segment
 
 _GAP = 1.0  # seconds. A longer pause parts two turns, and they share a shorter one
+_LONGEST_HESITATION = 4.0  # seconds: the same for a pause in which a word or two are heard
+_REACH = 3  # words by which a change of voice may move
+_BREAK_WORTH, _MOVE_COST = 0.1, 0.06  # seconds of pause that a sentence's end is worth, and that a move of a word needs
 _LONGEST_TURN = 30.0  # seconds, after which a turn ends with its piece
 _NO_WORD = -1  # the place after the last
 _STRICT = 0.75  # the mean confidence of a turn that is kept for training
@@ -101,32 +105,60 @@ def _turns(
         return
     pieces = {piece.first: piece for piece in text.pieces}
     ends = {piece.places[-1]: piece.end for piece in text.pieces}
-
-    def voice(place: int) -> tuple[str, str, str]:
-        segment = text.utterance_at((words[place].start + words[place].end) / 2).segment
-        return tokens[place].speaker, segment.speaker or "", segment.kind
-
+    changes = _changes_of_voice(text, words)
     places, start = list[int](), text.pieces[0].start
-    for place, following in zip_longest(words, list(words)[1:], fillvalue=_NO_WORD):
+    for place, following in pairwise([*words, _NO_WORD]):
         places.append(place)
-        if following in pieces:
-            end, next_start = ends[place], pieces[following].start
-            is_parted = next_start - end > _GAP or end - start > _LONGEST_TURN or _holds_speech(text, end, next_start)
-        elif following != _NO_WORD:
-            pause = words[place].end, words[following].start
-            is_parted = pause[1] - pause[0] > 2 * _GAP
-            end, next_start = (pause[0] + _GAP / 2, pause[1] - _GAP / 2) if is_parted else (sum(pause) / 2,) * 2
-        else:
+        if following == _NO_WORD:
             end, next_start, is_parted = ends[place], 0.0, True
-        if is_parted or voice(place) != voice(following):
-            named, clustered, _ = voice(place)
-            speaker = "_".join(filter(None, [text.recording, *(named or clustered).lower().split()]))
+        else:
+            end, next_start = words[place].end, words[following].start
+            if following in pieces:
+                end, next_start = ends[place], pieces[following].start
+            elif next_start - end > 2 * _GAP:
+                end, next_start = end + _GAP / 2, next_start - _GAP / 2
+            else:
+                end = next_start = (end + next_start) / 2
+            is_parted = _is_interruption(text, end, next_start)
+            if not is_parted:
+                end = next_start = (end + next_start) / 2
+            is_parted |= following in pieces and end - start > _LONGEST_TURN
+        if is_parted or following in changes or tokens[place].speaker != tokens[following].speaker:
+            name = tokens[place].speaker or _segment_of(words[places[len(places) // 2]], text).speaker or ""
+            speaker = "_".join([text.recording, *name.lower().split()])
             if np.mean([words[n].confidence or 0.0 for n in places]) >= least_confidence:
                 said = " ".join(tokens[n].text for n in places)
                 yield Turn(
                     text.recording, text.channel, speaker, round(start, 2), round(max(start, end), 2), labels(), said
                 )
             places, start = [], next_start
+
+
+def _segment_of(word: Word, text: Sought) -> Segment:
+    return text.utterance_at((word.start + word.end) / 2).segment
+
+
+def _changes_of_voice(text: Sought, words: Mapping[int, Word]) -> set[int]:
+    """The places of the words before which the segmenter's speaker or class changes.
+
+    It may be out by a word or two, so each change moves to the likeliest break near it.
+    """
+    places = list(words)
+    voices = [(segment.speaker, segment.kind) for segment in (_segment_of(word, text) for word in words.values())]
+    pauses = [0.0, *(after.start - before.end for before, after in pairwise(words.values()))]
+    worth = np.minimum(pauses, _GAP) + _BREAK_WORTH * np.array([text.script.breaks[place] > 0 for place in places])
+    changes = set()
+    for number in range(1, len(places)):
+        if voices[number] != voices[number - 1]:
+            near = np.arange(max(number - _REACH, 1), min(number + _REACH + 1, len(places)))
+            changes.add(places[near[np.argmax(worth[near] - _MOVE_COST * abs(near - number))]])
+    return changes
+
+
+def _is_interruption(text: Sought, start: float, end: float) -> bool:
+    """Whether this time between two words belongs to no turn. A hesitation or a false start is part of one."""
+    longest = _LONGEST_HESITATION if text.heard_between(start, end) else _GAP
+    return end - start > longest or _holds_speech(text, start, end)
 
 
 def _holds_speech(text: Sought, start: float, end: float) -> bool:

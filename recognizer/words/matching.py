@@ -25,9 +25,12 @@ SENTENCE, PARAGRAPH = 1, 2  # breaks in a text. A caption is like the first; a n
 _ANCHOR = 3  # words
 _FEWEST_ANCHORED, _LEAST_ANCHORED = 4, 0.2  # the words and share of a stretch below which its anchors may be chance
 SLACK = 15  # letters, or about a second of speech, by which text and speech may always differ
+_UNCAPTIONED = 8  # letters that, heard under a blank screen, are more than a noise or a hesitation
+_LAG_ANCHORS = 10  # on each side of a word, which give the captions' lag there
 _LONGEST_GAP = 150  # words
 _USUAL_RATE, _FASTEST_RATE = 14.0, 22.0  # letters a second, with one for each blank
-_PAUSE_WORTH = 30.0  # letters of mismatch that a second's pause makes up for, where a stretch's end is chosen
+# Where a stretch's end is chosen, in edits of a letter: a second's pause, and each letter too many or too few.
+_PAUSE_WORTH, _LENGTH_WORTH = 15.0, 0.3
 _FEWEST_JUDGED = 6  # words. A recogniser may well miss all of a shorter text
 _LEAST_AGREEMENT, _SURE_MATCH = 0.2, 20  # the share of a text, or else the words, that show it to be the right one
 _NEIGHBOURHOOD = 5  # words
@@ -144,6 +147,16 @@ def with_confidences(aligned: Mapping[int, Word], heard: Sequence[Word], count: 
     }
 
 
+def _edits_to_prefixes(text: str, other: str) -> np.ndarray:
+    """(len(other) + 1,) Levenshtein's distance from the text to each beginning of the other."""
+    letters, lengths = np.array(list(other)), np.arange(len(other) + 1)
+    edits = lengths
+    for letter in text:
+        without_insertions = np.minimum(edits + 1, np.r_[edits[0] + 1, edits[:-1] + (letters != letter)])
+        edits = np.minimum.accumulate(without_insertions - lengths) + lengths
+    return edits
+
+
 class _Matching:
     def __init__(self, script: Script, heard: Sequence[Word]) -> None:
         self.script, self.heard, count = script, heard, len(script.words)
@@ -159,8 +172,9 @@ class _Matching:
         for word, place, length in runs:
             self.times[word : word + length] = [(said.start, said.end) for said in self.heard[place : place + length]]
             self.is_anchor[word : word + length] = True
+        self.anchors = np.flatnonzero(self.is_anchor)
         for before, after in pairwise([None, *runs, None]):
-            if self._can_bridge(gap := self._gap(before, after)):
+            if self._can_bridge(gap := self._gap(before, after)) and not self._lacks_a_caption(gap):
                 self._bridge(gap)
             elif runs:
                 self._break(gap)
@@ -197,6 +211,29 @@ class _Matching:
         if gap.after_anchor and gap.before_anchor:  # in heavy noise a recogniser hears few words, or none
             return not may_be_heading or said >= written / 4
         return said >= written - slack and not (may_be_heading and (gap.after_anchor or gap.before_anchor))
+
+    def _lacks_a_caption(self, gap: _Gap) -> bool:
+        """Whether words were heard while the screen was blank, and the gap's text is the shorter for it."""
+        shown, excess = self.script.shown, self._said(gap.heard) - self._written(gap.words)
+        if shown is None or not len(self.anchors):
+            return False
+        for place in range(max(gap.words.start, 1), min(gap.words.stop + 1, len(shown))):
+            if self.breaks[place] == PARAGRAPH:
+                lag = self._lag(place)
+                blank = self._heard_within(gap, shown[place - 1] - lag + _MARGIN, shown[place] - lag - _MARGIN)
+                if _UNCAPTIONED <= sum(len(word.text) + 1 for word in blank) <= 3 * excess:
+                    return True
+        return False
+
+    def _lag(self, place: int) -> float:
+        """The seconds by which the anchors around this word were shown after they were said."""
+        middle, shown = int(self.anchors.searchsorted(place)), self.script.shown or ()
+        nearest = self.anchors[max(middle - _LAG_ANCHORS, 0) : middle + _LAG_ANCHORS]
+        return float(np.median([shown[word] - self.times[word].mean() for word in nearest]))
+
+    def _heard_within(self, gap: _Gap, start: float, end: float) -> list[Word]:
+        heard = self.heard[gap.heard.start : gap.heard.stop]
+        return [word for word in heard if start < word.start + word.duration / 2 < end]
 
     def _without_chance(self, runs: Sequence[Run]) -> list[Run]:
         """The runs of those stretches, joined by bridges, that have enough anchors."""
@@ -252,23 +289,21 @@ class _Matching:
         letters = np.cumsum([len(word.text) + 1 for word in said])
         pauses = [max(following.start - word.end, word.start - following.end) for word, following in pairwise(said)]
         worth = _PAUSE_WORTH * np.clip([*pauses, np.inf if len(said) == len(heard) else 0], 0, _MARGIN)
-        return 1 + int(np.argmin(abs(letters - written) - worth)) if letters[-1] >= written / 2 else 0
+        spelt = "".join(
+            f" {word[:: heard.step]}" for word in self.script.words[words.start : words.stop][:: heard.step]
+        )
+        edits = _edits_to_prefixes(spelt, "".join(f" {word.text[:: heard.step]}" for word in said))[letters]
+        mismatch = edits + _LENGTH_WORTH * abs(letters - written)
+        return 1 + int(np.argmin(mismatch - worth)) if letters[-1] >= written / 2 else 0
 
     def _place_as_shown(self, words: range, gap: _Gap) -> float:
         """Put captions that have no anchor at their time, less the nearest anchors' lag. Gives the time reached."""
         if self.script.shown is None or len(words) > _LONGEST_GAP:
             return gap.start
-        shown, anchors = np.array(self.script.shown), np.flatnonzero(self.is_anchor)
-        nearest = anchors[np.argsort(abs(shown[anchors] - shown[words.start]))[:20]]
-        lag = np.median(shown[nearest] - self.times[nearest].mean(axis=1))
+        shown, lag = self.script.shown, self._lag(words.start)
         start = max(shown[words.start] - lag - _MARGIN, gap.start)
         end = min(shown[words.stop - 1] - lag + _MARGIN, gap.end)
-        there = [
-            word
-            for word in self.heard[gap.heard.start : gap.heard.stop]
-            if start < word.start + word.duration / 2 < end
-        ]
-        written = self._written(words)
+        there, written = self._heard_within(gap, start, end), self._written(words)
         if sum(len(word.text) + 1 for word in there) < written / 4 or written > _FASTEST_RATE * (end - start):
             return gap.start
         start, end = min(there[0].start, start + _MARGIN), max(there[-1].end, end - _MARGIN)

@@ -46,6 +46,11 @@ def test_speech_without_text_is_passed_over_and_wrong_words_stay_with_their_para
     assert stretches([A, B], said) == [(A, 0, 10), (B, 40, 50)]
 
 
+def test_a_stretch_ends_where_its_last_words_were_heard_although_some_before_them_were_not():
+    ending = ["in", "the", "little", "workshop", "erected"]
+    assert stretches([A + ending, B], [*A, "workshops", "erected", *OTHER, *B]) == [(A + ending, 0, 12), (B, 42, 52)]
+
+
 def test_text_without_speech_is_left_out():
     assert stretches([words("t", 5), A, HARD, B], OTHER[:5] + A + B) == [(A, 5, 15), (B, 15, 25)]
 
@@ -54,6 +59,12 @@ def test_a_hard_caption_amid_speech_without_text_is_put_where_the_lag_says():
     said, caption = A + OTHER + words("y", 8) + OTHER + B, HARD[:8]
     shown = [4 + EACH * (place + 0.5) for place in (*range(10), *range(40, 48), *range(78, 88))]
     assert stretches([A, caption, B], said, shown) == [(A, 0, 10), (caption, 40, 48), (B, 78, 88)]
+
+
+@pytest.mark.parametrize(("blank", "expected"), [(3, [(A, 0, 10), (B, 13, 23)]), (0, [(A + B, 0, 23)])])
+def test_a_few_words_under_a_blank_screen_are_a_lost_caption(blank, expected):
+    shown = [4 + EACH * (place + 0.5) for place in (*range(10), *range(10 + blank, 20 + blank))]
+    assert stretches([A, B], [*A[:9], "y000", *OTHER[:3], *B], shown) == expected
 
 
 def test_a_phrase_that_two_texts_share_by_chance_is_no_anchor():
