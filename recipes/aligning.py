@@ -112,9 +112,9 @@ def align(
 
 
 def _confirmed(words: Mapping[int, Word], text: Sought) -> dict[int, Word]:
-    """Each with the mean of its fit and its agreement with what was heard; or none, if the text is another's."""
+    """Each with its fit or, if higher, its agreement with what was heard; or none, if the text is another's."""
     return {
-        place: word._replace(confidence=round(((word.confidence or 0) + (words[place].confidence or 0)) / 2, 3))
+        place: word._replace(confidence=max(word.confidence or 0, words[place].confidence or 0))
         for place, word in with_confidences(words, text.heard, len(text.script.words)).items()
     }
 

@@ -26,6 +26,8 @@ def levelled_energies(
     vowels, levelled = slice(max(int((centres < VOWEL_BAND).sum()), 1)), list(stretches)
     for pool in pools(clusters):
         powers = [stretches[number][:, vowels].sum(1) for number in pool]
+        if not any(map(len, powers)):
+            continue
         factors = 10 ** (gains(decibels(np.concatenate(powers))) / 10)
         for number, part in zip(pool, np.split(factors, np.cumsum([*map(len, powers)])[:-1]), strict=True):
             levelled[number] = stretches[number] * part[:, None].astype(np.float32)
