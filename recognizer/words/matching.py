@@ -165,6 +165,7 @@ class _Matching:
         self.breaks = np.array([PARAGRAPH, *script.breaks[1:], PARAGRAPH])
         self.times = np.full((count, 2), np.nan)  # stays so for a word that was not said
         self.is_anchor = np.zeros(count, bool)
+        self.anchors = np.zeros(0, int)  # their places
         self.is_cut = np.zeros(count + 1, bool)  # before each word: whether other speech may lie there
 
     def pieces(self) -> list[Piece]:
