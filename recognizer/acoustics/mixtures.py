@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 from recognizer.devices import CPU, batch_size
+from recognizer.front_end.projection import interpolated
 from scoring.kernels import compiler, inline_kernel, kernel
 
 _NEGLIGIBLE = -44.0  # log2 density below a codebook's best; a floor here keeps denormal numbers away
@@ -155,12 +156,7 @@ class Scorer:
 
     def coarsely(self, features: np.ndarray, stride: int) -> torch.Tensor:
         """The scores of one frame in `stride`, with those between them on straight lines."""
-        scores = self(features[::stride])
-        if stride == 1:
-            return scores
-        shares = torch.arange(stride, device=self.device)[:, None] / stride
-        following = torch.cat([scores[1:], scores[-1:]])
-        return torch.lerp(scores[:, None], following[:, None], shares).flatten(0, 1)[: len(features)]
+        return interpolated(self(features[::stride]), stride)[: len(features)]
 
 
 def _groups(mixtures: Mixtures, device: torch.device) -> Iterator[_Group]:
