@@ -1,6 +1,6 @@
-"""What loudness tells a CTC model: when its words begin and end.
+"""What loudness tells a CTC model or a transducer: when its words begin and end.
 
-CTC marks a token with one frame, some way into its sound. So a word's start is taken as the mean of a posterior over
+Both mark a token with one frame, some way into its sound. So a word's start is taken as the mean of a posterior over
 the moments around that frame. Its prior is a Gaussian about the usual delay, and it favours quiet moments or, after a
 pause, a rise in loudness. A word ends where the next begins or, before a pause, at a fall.
 """
@@ -43,6 +43,15 @@ class TimingWeights(NamedTuple):
 FITTED = TimingWeights()
 
 
+class Marks(NamedTuple):
+    """For each word of the best path, the seconds at which its first and last tokens come, and their letters."""
+
+    first: np.ndarray
+    last: np.ndarray
+    first_letters: np.ndarray
+    last_letters: np.ndarray
+
+
 class Times(NamedTuple):
     """For each frame, in seconds from the start of the piece: of a word whose first, or last, letter is there."""
 
@@ -82,23 +91,32 @@ def word_times(
 ) -> Times:
     """`best` is each frame's likeliest token and `at` its time. `lead` and `trail` are the model's own, in seconds."""
     firsts, lasts = word_frames(best, tokens)
+    letters = np.diff(tokens.first)[best]
+    return times_near(Marks(at[firsts], at[lasts], letters[firsts], letters[lasts]), at, power, lead, trail, weights)
+
+
+def times_near(
+    marks: Marks, at: np.ndarray, power: np.ndarray, lead: float, trail: float, weights: TimingWeights
+) -> Times:
+    """The start of a word whose first token is at each of the moments `at`, and the end of one whose last is."""
+    firsts, lasts = marks.first, marks.last  # (words,), as are all that follow
     if not len(firsts):
         return Times(at - lead, at + trail)
-    letters = np.diff(tokens.first)[best].clip(max=_MOST_LETTERS)  # (frames,)
-    gaps = at[firsts] - np.r_[-np.inf, at[lasts[:-1]]]  # (words,), as are all that follow
-    lengths, after_pause = np.diff(at[firsts], append=np.inf), gaps > _PAUSE
-    delays = lead + weights.letters * letters[firsts] + weights.letters_before * np.r_[0, letters[lasts[:-1]]]
+    gaps = firsts - np.r_[-np.inf, lasts[:-1]]
+    lengths, after_pause = np.diff(firsts, append=np.inf), gaps > _PAUSE
+    letters, letters_before = np.minimum([marks.first_letters, np.r_[0, marks.last_letters[:-1]]], _MOST_LETTERS)
+    delays = lead + weights.letters * letters + weights.letters_before * letters_before
     tempo = weights.gap * gaps.clip(max=_LONGEST_GAP) + weights.length * lengths.clip(max=_LONGEST_WORD)
     delays += tempo + weights.pause * after_pause
 
     level = np.log(uniform_filter1d(power, 3, mode="nearest").clip(1e-6 * power.mean()))  # (hundredths,)
-    starts = _posterior_means(at[firsts] - delays, level, np.where(after_pause, weights.rise, 0), weights)
+    starts = _posterior_means(firsts - delays, level, np.where(after_pause, weights.rise, 0), weights)
     earliest = _SHORTEST_WORD * np.arange(len(starts))
     starts = np.maximum.accumulate(starts - earliest) + earliest  # in order, and so far apart at the least
-    falls = _posterior_means(at[lasts] + trail, level, np.full(len(lasts), -weights.rise), weights)
+    falls = _posterior_means(lasts + trail, level, np.full(len(lasts), -weights.rise), weights)
     ends = np.where(np.r_[after_pause[1:], True], falls, np.r_[starts[1:], 0])
     # The words of other paths begin and end at other frames, which take the shifts of the words around them.
-    return Times(at + np.interp(at, at[firsts], starts - at[firsts]), at + np.interp(at, at[lasts], ends - at[lasts]))
+    return Times(at + np.interp(at, firsts, starts - firsts), at + np.interp(at, lasts, ends - lasts))
 
 
 def _posterior_means(expected: np.ndarray, level: np.ndarray, rise: np.ndarray, weights: TimingWeights) -> np.ndarray:

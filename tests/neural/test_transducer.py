@@ -21,7 +21,7 @@ from recipes.transcripts import lists_of
 from recognizer.data.audio import RATE, read_audio
 from recognizer.neural.log_mel import log_mel
 from recognizer.neural.tdt.gaps import filled, gaps_in
-from recognizer.neural.tdt.lists import Timed, nbest_lists, place_of
+from recognizer.neural.tdt.lists import Timed, nbest_lists, place_of, timed
 from recognizer.neural.tdt.networks import Decoder
 from recognizer.neural.tdt.search import Beams, WordList, decode
 from recognizer.neural.tdt.words import Change, Rivalled, Spelt
@@ -202,3 +202,13 @@ def test_a_configuration_that_does_not_fit_the_weights_is_refused(tiny_transduce
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     with pytest.raises(InputError, match=r"not a whole model|has the shape"):
         Decoder(config.parent)
+
+
+def test_words_begin_and_end_where_the_sound_does():
+    power = np.full(400, 1e-8)
+    power[100:170] = power[280:330] = 1e-2
+    words = [Spelt("good", 96, 104, [1.0]), Spelt("evening.", 136, 152, [1.0, 1.0]), Spelt("News", 288, 312, [1.0])]
+    good, evening, news = timed(Rivalled(words, []), 1000, power).words
+    assert [good.start, evening.end, news.start, news.end] == pytest.approx([11.0, 11.7, 12.8, 13.3], abs=0.04)
+    assert good.end == evening.start
+    assert timed(Rivalled([], []), 0, power).words == []

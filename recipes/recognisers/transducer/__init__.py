@@ -82,13 +82,14 @@ class Transducer(Pretrained):
         transducer_config(folder_of(encoder.checkpoint))  # before the encoder's work is spent on another kind of model
         models = system.models.model_copy(update={"words": None})  # the search itself favours the listed words
         rescoring = None if system.rescoring.method == "none" else mixed("rescoring", models)
+        language = self.language or "en"
         for group in groups(recordings):
             owned, durations = chop(group, system.chopper, workers)
             heard, said = self._hear(owned, system, encoder, workers)
             said = self._with_dropped_phrases(owned, heard, said, system, encoder, workers)
             listing = [
-                Listing(words, passage.start, passage.spans, system.rescoring.n, rescoring, self.language or "en")
-                for (_, passage), words in zip(owned, said, strict=True)
+                Listing(words, sound.power, passage.start, passage.spans, system.rescoring.n, rescoring, language)
+                for (_, passage), sound, words in zip(owned, heard, said, strict=True)
             ]
             pieces = (
                 (Place(number, turn), hypotheses)

@@ -52,6 +52,7 @@ class Listing(NamedTuple):
     """A passage's lists, for each turn that it has a part of."""
 
     said: Rivalled
+    power: np.ndarray  # of each hundredth of a second
     start: int  # hundredths of a second into the recording
     spans: Sequence[Span]
     n: int
@@ -61,7 +62,7 @@ class Listing(NamedTuple):
     def run(self) -> list[tuple[int, Hypotheses]]:
         words = self.said.words
         places = [place_of(new.first, words, NOBODY not in (old.turn, new.turn)) for old, new in pairwise(self.spans)]
-        passage, sources, turns = timed(self.said, self.start, self.spans[-1].last), self._sources(), []
+        passage, sources, turns = timed(self.said, self.start, self.power), self._sources(), []
         for span, (first, stop) in zip(self.spans, pairwise(accumulate([0, *places, len(words)], max)), strict=True):
             if span.turn != NOBODY:
                 lists = list(nbest_lists(passage, range(first, stop), self.n))

@@ -8,14 +8,18 @@ import numpy as np
 
 from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.neural.tdt.words import Change, Rivalled, Spelt
+from recognizer.neural.timing import Marks, TimingWeights, times_near
+from recognizer.neural.tokens import letters_of
 from recognizer.rescoring import NBest, Token
 from recognizer.words.forms import ends_sentence
 
 _FEWEST_WORDS = 6  # in a list, before it may end
 _CONTEXT_WORDS = 4  # kept on each side of a list, which is enough for a 5-gram
+# Fitted to the word starts of `neural` in nine minutes of one development show.
+_TIMING, _LEAD = TimingWeights(letters=0.014, letters_before=-0.003, gap=0.188, length=0.088, pause=-0.084), -0.057
 # In hundredths of a second:
-_LEAD = 2  # from a word's start to its first token
-_TRAIL, _PAUSE = 22, 48  # from its last letter to its end, if the next word is so much later
+_TRAIL = 24  # from a word's last letter to its end, before a pause
+_PAUSE = 45  # from that letter to the next word's first token, past which there is a pause between them
 _SHORTEST_WORD = 2
 _SPEAKER_REACH = 60  # how far a change of speaker may move to the end of a sentence
 
@@ -27,26 +31,38 @@ class Timed(NamedTuple):
     changes: list[Change[Token]]
 
 
-def timed(rivalled: Rivalled, origin: int, length: int) -> Timed:
-    """For a passage that starts at `origin` and lasts `length`, both in hundredths of a second."""
+def timed(rivalled: Rivalled, origin: int, power: np.ndarray) -> Timed:
+    """For a passage that starts at `origin`, in hundredths of a second, and has this `power` in each."""
+    begins, ends = _edges(rivalled.words, power)
 
     def tokens(words: Sequence[Spelt], low: int, high: int) -> tuple[list[Token], list[int]]:
         room = _SHORTEST_WORD * np.arange(len(words))
-        starts = (np.maximum.accumulate([word.first - _LEAD for word in words] - room) + room).clip(low, high)
+        starts = (np.maximum.accumulate([begins[word.first] for word in words] - room) + room).clip(low, high)
         bounds, said = [*starts.astype(int).tolist(), high], []
-        for word, start, following in zip(words, bounds, bounds[1:], strict=False):
-            end = following if following - word.last < _PAUSE else max(word.last + _TRAIL, start)
+        for number, (word, start, following) in enumerate(zip(words, bounds, bounds[1:], strict=False), 1):
+            has_pause = (words[number].first if number < len(words) else high) - word.last > _PAUSE
+            end = min(max(ends[word.last], start + _SHORTEST_WORD), following) if has_pause else following
             times = (origin + start) / FRAME_RATE, (origin + end) / FRAME_RATE
             fit = float(np.log(word.probabilities).mean())
             said.append(Token(word.text, *times, round(min(word.probabilities), 4), round(fit, 3)))
         return said, bounds
 
-    words, bounds = tokens(rivalled.words, 0, length)
+    words, bounds = tokens(rivalled.words, 0, len(power))
     changes = [
         Change(first, stop, tokens(others, bounds[first], bounds[stop])[0], cost)
         for first, stop, others, cost in rivalled.changes
     ]
     return Timed(words, changes)
+
+
+def _edges(words: Sequence[Spelt], power: np.ndarray) -> list[list[int]]:
+    """For each hundredth of a second: the start of a word whose first token is there, and the end after a last one."""
+    firsts, lasts = np.array([(word.first, word.last) for word in words], int).reshape(-1, 2).T
+    letters = np.array([len(letters_of(word.text)) / len(word.probabilities) for word in words])  # of a mean token
+    moments = np.arange(lasts.max(initial=0) + len(power)) / FRAME_RATE  # a token may be moved past the end
+    marks = Marks(firsts / FRAME_RATE, lasts / FRAME_RATE, letters, letters)
+    times = times_near(marks, moments, power, _LEAD, _TRAIL / FRAME_RATE, _TIMING)
+    return np.rint(np.multiply(times, FRAME_RATE)).astype(int).tolist()
 
 
 def place_of(change: int, words: Sequence[Spelt], is_new_speaker: bool) -> int:
