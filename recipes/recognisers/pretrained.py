@@ -44,11 +44,11 @@ class NamedModel(Component):
         return {} if self.folder else {"folder": folder_of(self.published)}
 
     def check_origins(self, files: Mapping[str, Path]) -> None:
-        """A file cannot cause a download: the model that it names is the default, or is here already."""
+        """A file cannot cause a download: the model that it names is the default or pinned, or is here already."""
         file = files.get("model") or files.get("revision")
         default = type(self).model_fields["model"].default
-        is_default = self.published == (default, PINNED.get(default, "main"))
-        if file and not (self.folder or is_default or local_copy(self.published)):
+        is_known = self.published in {(default, PINNED.get(default, "main")), *PINNED.items()}
+        if file and not (self.folder or is_known or local_copy(self.published)):
             name, revision = self.published
             given = f"--set {self.section}.model={name} --set {self.section}.revision={revision}"
             raise InputError(f"names a model that is not on this machine; to download it, give {given}", file)
