@@ -8,7 +8,9 @@ On a shared machine, trust the ratio of CPU times.
 The cores are the last ones, so keep those idle or choose others with taskset.
 Rows are kept in OUT/results.json, and measured again only if the code, the input or the options change.
 Without corpora the demo show stands in, and without texts, invented words. A peer that is not installed is skipped.
-The variables WHISPER_MODEL and PARAKEET_MODEL give the peers of `transcribe-neural` another model's name or folder.
+The variables WHISPER_MODEL, PARAKEET_MODEL and TDT_MODEL give the neural systems' peers another model's name or folder.
+PARAKEET_ONNX adds the peer that `benchmarks.onnx_export` makes. A driver can run in another Python, as in
+--peer 'ONNX Runtime=PYTHON -m benchmarks.peers onnx_runtime'.
 """
 
 import argparse
@@ -26,7 +28,7 @@ from recipes.experiments.recipe import DEMO
 from scoring.files import InputError
 
 CONTESTS = speech.CONTESTS | text.CONTESTS
-NEURAL = "transcribe-neural"
+NEURAL = ("transcribe-neural", "transcribe-transducer")
 _LINE = "{:<18} {:<24} {:<21} {:>7} {:>7} {:>7} {:>7} {:>6} {:>6}  {}"
 
 
@@ -43,7 +45,7 @@ def _options(arguments: list[str] | None) -> argparse.Namespace:
     add("--text", nargs="+", type=path, default=[], metavar="FILE", help="raw text for the language models")
     names = sorted({*CONTESTS, "lm"})
     add("--only", nargs="+", action="extend", choices=names, metavar="NAME", help=", ".join(names))
-    add("--neural", action="store_true", help=f"include {NEURAL}, which downloads its model")
+    add("--neural", action="store_true", help=f"include {' and '.join(NEURAL)}, which download their models")
     add("--size", choices=["small", "large"], help="both by default")
     add("--scale", type=float, default=1.0, help="multiplies the large inputs, as far as the corpora reach")
     add("--jobs", type=int, default=1, help="cores for each program; 1 by default")
@@ -61,7 +63,7 @@ def _options(arguments: list[str] | None) -> argparse.Namespace:
 
 def _chosen(only: list[str] | None, neural: bool) -> list[str]:
     if only is None:
-        return [name for name in CONTESTS if neural or name != NEURAL]
+        return [name for name in CONTESTS if neural or name not in NEURAL]
     return [name for name in CONTESTS if name in only or ("lm" in only and name.startswith("lm-"))]
 
 

@@ -10,12 +10,13 @@ import os
 import re
 import sys
 import wave
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 RATE = 16000
+PARAKEET_STEP = 0.08  # seconds a frame
 THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
 Words = Iterator[tuple[float, float, str]]  # start, end, text
 
@@ -121,28 +122,82 @@ def _quiet_cuts(samples, longest: int = 30 * RATE, step: int = RATE // 5) -> Ite
     yield start, len(samples)
 
 
+def _timed_words(tokens: Iterable[tuple[str, int]], first: int) -> Words:
+    """From a Parakeet's tokens, each with its frame, in a piece that begins at the sample `first`."""
+    letters = [(letter, frame) for token, frame in tokens for letter in token]
+    for word in re.finditer("[^▁]+", "".join(letter for letter, _ in letters)):
+        start, end = letters[word.start()][1], letters[word.end() - 1][1] + 1
+        yield first / RATE + PARAKEET_STEP * start, first / RATE + PARAKEET_STEP * end, word[0]
+
+
+def _collapsed(best: list[str]) -> Iterator[tuple[str, int]]:
+    """A CTC model's tokens and their frames, from its best token at each frame."""
+    return ((token, next(run)) for token, run in groupby(range(len(best)), key=best.__getitem__))
+
+
+def _parakeet(kind: str, name: str):
+    """transformers' model and processor, in the fastest precision that the processor has."""
+    import torch
+    import transformers
+
+    precision = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    model = getattr(transformers, kind).from_pretrained(name, dtype=precision).requires_grad_(False)
+    return model, transformers.AutoProcessor.from_pretrained(name)
+
+
 def transformers() -> Callable[[str], Words]:
     """The model of hub4's `neural`, read greedily."""
-    import torch
-    from transformers import AutoModelForCTC, AutoProcessor
+    model, processor = _parakeet("AutoModelForCTC", os.environ.get("PARAKEET_MODEL", "nvidia/parakeet-ctc-0.6b"))
+    names = processor.tokenizer.convert_ids_to_tokens(range(model.config.vocab_size))
+    names[model.config.pad_token_id] = ""
 
-    name = os.environ.get("PARAKEET_MODEL", "nvidia/parakeet-ctc-0.6b")
-    precision = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
-    model, processor = AutoModelForCTC.from_pretrained(name, dtype=precision), AutoProcessor.from_pretrained(name)
-
-    @torch.inference_mode()
     def hear(path: str) -> Words:
         samples = _samples(path)
         for first, last in _quiet_cuts(samples):
-            batch = processor(samples[first:last], sampling_rate=RATE, return_tensors="pt").to(precision)
+            batch = processor(samples[first:last], sampling_rate=RATE, return_tensors="pt").to(model.dtype)
             best = model(**batch).logits[0].argmax(-1).tolist()
-            step, spelling, frames = (last - first) / RATE / len(best), "", []
-            for token, run in groupby(range(len(best)), key=best.__getitem__):
-                piece = "" if token == model.config.pad_token_id else processor.tokenizer.convert_ids_to_tokens(token)
-                spelling, frames = spelling + piece, frames + [next(run)] * len(piece)
-            for word in re.finditer("[^▁]+", spelling):
-                start, end = frames[word.start()], frames[word.end() - 1] + 1
-                yield first / RATE + step * start, first / RATE + step * end, word[0]
+            yield from _timed_words(_collapsed([names[token] for token in best]), first)
+
+    return hear
+
+
+def transformers_transducer() -> Callable[[str], Words]:
+    """The model of hub4's `transducer`, read greedily."""
+    model, processor = _parakeet("ParakeetForTDT", os.environ.get("TDT_MODEL", "nvidia/parakeet-tdt-0.6b-v3"))
+    name, unsaid = processor.tokenizer.convert_ids_to_tokens, {model.config.blank_token_id, model.config.pad_token_id}
+
+    def hear(path: str) -> Words:
+        samples = _samples(path)
+        for first, last in _quiet_cuts(samples):
+            batch = processor(samples[first:last], sampling_rate=RATE, return_tensors="pt").to(model.dtype)
+            said = model.generate(**batch, return_dict_in_generate=True)
+            frames = said.durations[0].cumsum(0) - said.durations[0]
+            steps = zip(said.sequences[0].tolist(), frames.tolist(), strict=True)
+            yield from _timed_words(((name(token), frame) for token, frame in steps if token not in unsaid), first)
+
+    return hear
+
+
+def onnx_runtime() -> Callable[[str], Words]:
+    """The model of hub4's `neural` in int8, as `benchmarks.onnx_export` makes it, read greedily."""
+    import numpy as np
+    import onnxruntime
+
+    folder, options = Path(os.environ["PARAKEET_ONNX"]), onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session, tables = onnxruntime.InferenceSession(folder / "model.onnx", options), dict(np.load(folder / "tables.npz"))
+
+    def features(samples):
+        signal = np.pad(np.append(samples[0], samples[1:] - 0.97 * samples[:-1]), 200)
+        frames = np.lib.stride_tricks.sliding_window_view(signal, 400)[::160] * np.hanning(400)
+        energies = np.log(abs(np.fft.rfft(frames, 512)) ** 2 @ tables["filters"] + 2.0**-24)
+        return ((energies - energies.mean(0)) / (energies.std(0) + 1e-5)).astype(np.float32)
+
+    def hear(path: str) -> Words:
+        samples = _samples(path)
+        for first, last in _quiet_cuts(samples):
+            logits = session.run(["logits"], {"features": features(samples[first:last])[None]})[0][0]
+            yield from _timed_words(_collapsed(tables["tokens"][logits.argmax(1)].tolist()), first)
 
     return hear
 
@@ -183,7 +238,8 @@ def jiwer(reference: str, hypothesis: str, compat: str | None = None) -> None:
     print(f"word error rate {counts.wer:.1%} (errors {errors}, words {words})")
 
 
-_RECOGNISERS = (pocketsphinx, faster_whisper, faster_whisper_greedy, whisper_alone, transformers)
+_RECOGNISERS = (pocketsphinx, faster_whisper, faster_whisper_greedy, whisper_alone)
+_RECOGNISERS += (transformers, transformers_transducer, onnx_runtime)
 DRIVERS = {one.__name__: partial(_write_ctm, one) for one in _RECOGNISERS}
 DRIVERS |= {one.__name__: one for one in (pocketsphinx_align, silero, kenlm, jiwer)}
 

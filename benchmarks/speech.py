@@ -1,5 +1,6 @@
 """Contests for the commands that hear audio. Each starts with an empty cache of stages."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -65,9 +66,13 @@ def transcribe(system: str, setting: Setting) -> Contest:
     written = _word_error(corpus, setting.glm, normalise=True)  # with digits and punctuation
     if system == "classic":
         programs.append(driven("PocketSphinx", "pocketsphinx", "pocketsphinx", theirs, error))
+    elif system == "transducer":
+        programs.append(driven("transformers", "transformers_transducer", "transformers", theirs, written))
     else:
         programs.append(driven("faster-whisper", "faster_whisper", "faster-whisper", theirs, written))
         programs.append(driven("transformers", "transformers", "transformers", theirs, error))
+        if "PARAKEET_ONNX" in os.environ:
+            programs.append(driven("ONNX Runtime", "onnx_runtime", "onnxruntime", theirs, error))
     programs += [Program(name, [*command, *theirs], written) for name, command in setting.recognisers.items()]
     return _contest([corpus], programs)
 
@@ -176,6 +181,7 @@ def cache(setting: Setting) -> Contest:
 CONTESTS = {
     "transcribe": partial(transcribe, "classic"),
     "transcribe-neural": partial(transcribe, "neural"),
+    "transcribe-transducer": partial(transcribe, "transducer"),
     "segment": segment,
     "align": align,
     "run": partial(experiment, "run", "classic"),
