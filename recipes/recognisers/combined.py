@@ -19,10 +19,10 @@ from recipes.settings.shared import SharedSettings
 from recipes.transcripts import Hypotheses, TimedWord, Transcript, Utterance, choose_words, weights_of, written
 from recognizer.rescoring import NBest
 from recognizer.rescoring.agreement import Agreement
-from recognizer.words.forms import spoken_form
+from recognizer.words.forms import Form, spoken_form
 from scoring.files import InputError
-from scoring.formats.ctm import Word
-from scoring.text.letters import without_stops
+from scoring.formats.ctm import Word, share_time
+from scoring.text.letters import as_letters, without_stops
 lazy from recipes.registry import System  # these two need this module
 lazy from recipes.systems import load_system
 
@@ -90,7 +90,7 @@ class Combined(Recogniser):
         return scoring.combine(ballots, "maximum", alpha=self.alpha, null_confidence=self.null_confidence)
 
     def _rescore(self, first: _Ballot, others: Sequence[list[Word]]) -> list[Word]:
-        member, forms = first.member, first.transcript().forms
+        member, form = first.member, next(iter(first.transcript().forms.values()), Form())
         if any(piece.words for turn in first.turns for piece in turn.pieces):
             raise InputError(
                 f"the first member must give N-best lists to be rescored, and {member.recogniser} does not"
@@ -99,7 +99,7 @@ class Combined(Recogniser):
         @cache
         def as_spoken(text: str) -> list[str]:
             words = [Word("", "", 0.0, 0.0, part) for part in written(text, member)]
-            return [without_stops(word.text) for word in spoken_form(words, *forms.values(), "all")]
+            return [part for word in spoken_form(words, form, "none") for part in _spelt(word.text, form)]
 
         def scored(listed: NBest) -> NBest:
             total = np.sum([agreement.scores(listed, as_spoken) for agreement in agreements], 0)
@@ -139,4 +139,12 @@ class _Ballot(NamedTuple):
 
 def _spoken(transcript: Transcript) -> list[Word]:
     """With letters spelt alike, whether the member wrote `FBI`, `fbi` or `f b i`."""
-    return [word._replace(text=without_stops(word.text)) for word in replace(transcript, letter_stops="all").words]
+    return [
+        part
+        for word in transcript.words
+        for part in share_time(word, _spelt(word.text, transcript.forms[word.recording]))
+    ]
+
+
+def _spelt(word: str, form: Form) -> list[str]:
+    return as_letters(without_stops(word)) if form.language == "en" else [word]
