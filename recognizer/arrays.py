@@ -26,8 +26,8 @@ def save_arrays(path: StrPath, kind: str, version: int, arrays: Mapping[str, np.
         scratch.write_bytes(save({name: np.ascontiguousarray(a) for name, a in arrays.items()}, {"hub4": header}))
 
 
-def load_arrays(path: StrPath, kind: str, version: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and facts that `save_arrays` wrote."""
+def load_arrays(path: StrPath, kind: str, *versions: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and facts that `save_arrays` wrote, in one of these versions of the format."""
     if not Path(path).is_file():
         raise InputError("no such file", path)
     try:
@@ -40,8 +40,9 @@ def load_arrays(path: StrPath, kind: str, version: int) -> tuple[dict[str, np.nd
         raise InputError(f"holds no {kind}", path) from None
     if header.kind != kind:
         raise InputError(f"holds no {kind}", path)
-    if header.version != version:
-        raise InputError(f"{kind} format {header.version}; this release reads format {version}", path)
+    if header.version not in versions:
+        known = " or ".join(map(str, versions))
+        raise InputError(f"{kind} format {header.version}; this release reads format {known}", path)
     if damaged := [name for name, array in arrays.items() if np.isnan(array).any()]:
         raise InputError(f"{damaged[0]} holds values that are not numbers", path)
     return arrays, header.facts

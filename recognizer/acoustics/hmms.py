@@ -12,12 +12,12 @@ from recognizer.arrays import load_arrays, save_arrays
 from recognizer.front_end.features import FrontEnd
 from recognizer.front_end.hidden_states import SUBFRAMES, Blocks
 from recognizer.front_end.projection import Layer
+from recognizer.front_end.stored_layers import layer_arrays, layer_shapes, layers_from, output_width
 from scoring.files import InputError, StrPath
 
 INSIDE, FIRST, LAST, ALONE = range(4)  # a phone's position in its word
 SILENCE = "SIL"
 MOST_STATES, MOST_PHONES = 65_535, 250
-_WIDEST_LAYER = 200  # frames
 _KIND, _VERSION = "acoustic model", 1
 
 
@@ -61,14 +61,11 @@ class AcousticModel:
 
 
 def save_model(path: StrPath, model: AcousticModel) -> None:
-    """A projection of several layers is kept in half precision, which is more than it was trained in."""
     triphones, states, stay, _ = model.hmms
     arrays = {"triphones": triphones.astype(np.min_scalar_type(len(states))), "states": states, "stay": stay}
     arrays |= model.mixtures.to_arrays() | (model.normalised.to_arrays("normalised.") if model.normalised else {})
-    for number, layer in enumerate(model.projection):
-        weights = layer.weights if layer is model.projection[-1] else layer.weights.astype(np.float16)
-        arrays |= {f"layer{number}.weights": weights, f"layer{number}.bias": layer.bias}
-    facts = {"front_end": model.front_end.model_dump(), "layers": [layer[2:] for layer in model.projection]}
+    arrays |= layer_arrays(model.projection)
+    facts = {"front_end": model.front_end.model_dump(), "layers": layer_shapes(model.projection)}
     save_arrays(path, _KIND, _VERSION, arrays, phones=model.phones, blocks=model.blocks, **facts)
 
 
@@ -81,10 +78,7 @@ def load_model(path: StrPath) -> AcousticModel:
             arrays["states"].astype(np.int32),
             arrays["stay"].astype(np.float32),
         )
-        layers = tuple(
-            Layer(arrays[f"layer{number}.weights"].astype(np.float32), arrays[f"layer{number}.bias"], *shape)
-            for number, shape in enumerate(facts["layers"])
-        )
+        layers = layers_from(arrays, facts["layers"])
         normalised = Mixtures.from_arrays(arrays, "normalised.") if "normalised.means" in arrays else None
         hmms, mixtures = Hmms(*tables, phones.index(SILENCE)), Mixtures.from_arrays(arrays)
         blocks = TypeAdapter[Blocks | None](Blocks | None).validate_python(facts.get("blocks"))
@@ -105,11 +99,7 @@ def _is_consistent(model: AcousticModel) -> bool:
     features, subframes = (model.blocks.inputs(features), SUBFRAMES) if model.blocks else (features, 1)
     frames = [layer.frames for layer in model.projection] or [1]
     shaped &= frames == [*[1] * (len(frames) - 1), subframes] and type(frames[-1]) is int
-    for weights, bias, taps, step, residual, _ in model.projection:
-        inputs, features = features, len(bias)
-        shaped &= taps % 2 == 1 and type(taps) is type(step) is int and step > 0 and taps * step <= _WIDEST_LAYER
-        shaped &= weights.shape == (taps * inputs, *bias.shape) and bias.dtype == np.float32
-        shaped &= inputs == features or not residual
+    features = output_width(model.projection, features)
     shaped &= features % subframes == 0
     features //= subframes
     models = [model.mixtures, model.normalised or model.mixtures]
