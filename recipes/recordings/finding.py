@@ -1,16 +1,14 @@
 """Find each job's turns: those that were given, the segmenter's, or the whole recording."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from recipes.engine.workers import Workers
 from recipes.recordings.jobs import Job
 from recipes.recordings.ledger import Ledger
 from recipes.recordings.parts import Part
-from recipes.recordings.sources import measure
+from recipes.recordings.sources import Measuring
 from recipes.recordings.turns import Turn
 from recipes.segmenters import SegmentedAudio, Segmenter, Segmenting
-from recognizer.data.audio import Track
 from segmenter import Segment
 
 SegmentEditor = Callable[[Job, list[Segment]], list[Segment]]
@@ -27,11 +25,11 @@ def find_turns(
         segmenting = [
             Segmenting(job.source, segmenter, workers.device) for job in some if segmenter and job.partitions is None
         ]
-        files = dict.fromkeys(_file_of(job) for job in some if not segmenter or job.partitions is not None)
+        files = dict.fromkeys(_measuring(job) for job in some if not segmenter or job.partitions is not None)
         segmented = iter(workers.run("segment", segmenting, keep_going=True))
-        measured = dict(zip(files, workers.map("measure", measure, files, keep_going=True), strict=True))
+        measured = dict(zip(files, workers.run("measure", list(files), keep_going=True), strict=True))
         for job in some:
-            result = next(segmented) if segmenter and job.partitions is None else measured[_file_of(job)]
+            result = next(segmented) if segmenter and job.partitions is None else measured[_measuring(job)]
             if isinstance(result, Exception):
                 ledger.fail(job, result)
                 continue
@@ -45,9 +43,9 @@ def find_turns(
                 yield Part(job, job.within_regions(job.given_turns()), report.seconds)
 
 
-def _file_of(job: Job) -> tuple[Path, Track]:
-    """What is measured, once for all its channels."""
-    return job.source.path, job.source.track
+def _measuring(job: Job) -> Measuring:
+    """A file is measured once for all its channels."""
+    return Measuring(job.source.path, job.source.track)
 
 
 def _speech(job: Job, segments: list[Segment], edit: SegmentEditor | None) -> list[Turn]:

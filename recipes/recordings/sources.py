@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,9 +44,14 @@ class Source:
         return blocks if self.simulation is None else _simulated(blocks, self.simulation)
 
 
-def measure(path: Path, track: Track = None) -> Report:
+class Measuring(NamedTuple):
     """A recording's report, as a stage of its own."""
-    return Reading(path, track=track).report
+
+    path: Path
+    track: Track
+
+    def run(self) -> Report:
+        return Reading(self.path, track=self.track).report
 
 
 def _in_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
