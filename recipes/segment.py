@@ -20,6 +20,7 @@ from segmenter import KINDS, Segment, Settings
 from segmenter.evaluation import Segmentation
 from segmenter.model import load_model
 from segmenter.segments import Label, spans
+from segmenter.speakers import speaker_finder
 
 _CHANNEL = "1"
 
@@ -41,7 +42,7 @@ def segment_files(
     """With `keep_going`, a bad file is listed in `failures` and the others finish. A truncated one has segments too."""
     files, settings = recordings(audio), settings or Settings()
     if isinstance(settings, Settings):
-        load_model(settings.model)  # a wrong model is one error, and not one for each file
+        speaker_finder(load_model(settings.model), settings)  # a wrong model is one error, and not one for each file
         settings = GmmSegmenter(**dict(settings))
     done = Segmented()
     with workers or Workers() as pool:

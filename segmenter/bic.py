@@ -8,8 +8,8 @@ is negative. A stretch is held as its moments, the (1 + d, 1 + d) sum of (1, x)(
 """
 
 import numpy as np
-from scipy import signal
 
+from segmenter.peaks import peaks
 from segmenter.viterbi import best_path
 
 # To fit these again, take the values at which `hub4 segment --turns` reports the highest purity with about the true
@@ -19,6 +19,7 @@ _ENOUGH = 1000  # frames; dBIC grows with n, so that without a limit no two long
 _RIDGE = 0.02  # added to each variance
 _CHANGE_WEIGHT = 0.5  # of the penalty when looking for changes: low, since clustering undoes a false one
 _CHANGE_COST = 80.0  # in ln likelihood, when phrases are reassigned
+_REASSIGNMENTS = 2
 
 
 def moments(frames: np.ndarray) -> np.ndarray:
@@ -55,7 +56,7 @@ def changes(phrases: np.ndarray) -> np.ndarray:
     before = (np.searchsorted(counts, counts[edges] - _WINDOW, side="right") - 1).clip(0)
     after = np.searchsorted(counts, counts[edges] + _WINDOW).clip(max=len(phrases))
     evidence = delta_bic(sums[edges] - sums[before], sums[after] - sums[edges], _CHANGE_WEIGHT)
-    return edges[signal.find_peaks(evidence, height=0, distance=2)[0]]
+    return edges[peaks(evidence, distance=2, height=0)]
 
 
 def cluster(turns: np.ndarray, weight: float) -> np.ndarray:
@@ -88,3 +89,15 @@ def reassign(phrases: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     forms[:, 0, 0] += np.linalg.slogdet(covariances)[1]
     scores = -0.5 * phrases.reshape(len(phrases), -1) @ forms.reshape(len(forms), -1).T
     return best_path(scores, [[(state, True)] for state in range(len(forms))], np.full((len(forms),) * 2, _CHANGE_COST))
+
+
+def phrase_clusters(passages: list[np.ndarray], weight: float) -> np.ndarray:
+    """The cluster of each phrase, given the moments of the phrases in each passage of unbroken speech."""
+    turns = np.concatenate([np.add.reduceat(passage, [0, *changes(passage)]) for passage in passages])
+    clusters = pooled(turns, cluster(turns, weight))
+    phrases = np.concatenate(passages)
+    for _ in range(_REASSIGNMENTS):
+        owners = np.unique(reassign(phrases, clusters), return_inverse=True)[1]
+        owners = cluster(pooled(phrases, owners), weight)[owners]
+        clusters = pooled(phrases, owners)
+    return owners

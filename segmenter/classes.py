@@ -16,7 +16,7 @@ from segmenter.settings import Settings
 from segmenter.viterbi import Chain, best_path
 
 EDGE = 3  # steps in a class's first state, and in its last
-NOISE = KINDS.index("noise")
+_MUSIC, NOISE = KINDS.index("music"), KINDS.index("noise")
 _SHORTEST_WORD = 3  # steps
 
 # To fit these again, take the values at which `hub4 segment --reference` reports the least frame error.
@@ -55,6 +55,7 @@ def _decode(mixtures: Mixtures, features: torch.Tensor, silent: np.ndarray, sett
     scores = np.maximum(scores, scores[:, 1::STATES].repeat(STATES, axis=1) - _SEAMLESS)
     speech = is_speech(np.arange(len(KINDS)))
     scores += settings.speech_bonus * speech.repeat(STATES)
+    scores[:, STATES * _MUSIC : STATES * NOISE] -= settings.music_cost
     scores[:, STATES * NOISE :] -= settings.noise_cost
     scores[silent] = np.where(np.arange(len(KINDS)) == NOISE, 0, -5).repeat(STATES)
     costs = np.where(np.outer(speech, speech), settings.speech_change_cost, settings.change_cost)

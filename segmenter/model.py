@@ -11,10 +11,13 @@ import torch
 from recognizer.acoustics.mixtures import Mixtures
 from recognizer.arrays import load_arrays, save_arrays
 from recognizer.confinement import file_in
+from recognizer.front_end.projection import Layer, project
+from recognizer.front_end.stored_layers import layer_arrays, layer_shapes, layers_from, output_width
 from scoring.files import InputError, StrPath
 from segmenter.features.cepstra import class_cepstra
 from segmenter.features.cues import class_cues
 from segmenter.features.frames import Frames
+from segmenter.features.vectors import INPUTS
 from segmenter.segments import KINDS, SEXES
 from segmenter.sex import SexModel
 
@@ -23,27 +26,35 @@ FILE = "segmenter.safetensors"
 SHIPPED = Path(__file__).parent / "models"
 STATES = 3  # of a class
 _WIDTHS, _SEX_WIDTHS = {"cues": 374, "cepstra": 39}, (1, 14)  # of the features
-_KIND, _VERSION = "segmenter", 1
+_KIND = "segmenter"
+_FIRST_VERSION, _VERSION = 1, 2  # of the format; the first is that of release 0.1.0, and has no networks
 _PREFIXES = ("classes.", "sex.pitch.", "sex.cepstra.")
+_NETWORKS = ("bottleneck", "voices")
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     features: Features
-    centre: np.ndarray  # (features,) subtracted before the projection
-    projection: np.ndarray  # (features, width)
+    bottleneck: tuple[Layer, ...]  # the network that the features go through first, if there is one
+    centre: np.ndarray  # (inputs,) subtracted before the projection
+    projection: np.ndarray  # (inputs, width)
     classes: Mixtures  # a codebook for each class, which its beginning, middle and end states share
     sexes: SexModel
+    voices: tuple[Layer, ...]  # the network of speaker vectors; without one, speakers are found by BIC alone
 
     def project(self, features: torch.Tensor) -> torch.Tensor:
         centre, projection = (torch.tensor(a, device=features.device) for a in (self.centre, self.projection))
-        return (features - centre) @ projection
+        return ((project(features, self.bottleneck) if self.bottleneck else features) - centre) @ projection
 
     def save(self, folder: StrPath) -> None:
         arrays = {"centre": self.centre, "projection": self.projection}
         for prefix, mixtures in zip(_PREFIXES, (self.classes, *self.sexes), strict=True):
             arrays |= mixtures.to_arrays(prefix)
-        save_arrays(Path(folder) / FILE, _KIND, _VERSION, arrays, features=self.features)
+        networks = dict(zip(_NETWORKS, (self.bottleneck, self.voices), strict=True))
+        for name, layers in networks.items():
+            arrays |= layer_arrays(layers, f"{name}.")
+        shapes = {name: layer_shapes(layers) for name, layers in networks.items()}
+        save_arrays(Path(folder) / FILE, _KIND, _VERSION, arrays, features=self.features, **shapes)
 
 
 def class_features(features: Features, samples: torch.Tensor, frames: Frames) -> torch.Tensor:
@@ -57,20 +68,32 @@ def load_model(name: str | Path) -> Model:
     path = (SHIPPED / name if name in shipped else Path(name)) / FILE
     if not path.is_file():
         raise InputError(f"the segmenter model is {', '.join(shipped)} or a folder with a {FILE}, not {str(name)!r}")
-    arrays, facts = load_arrays(file_in(path.parent, FILE), _KIND, _VERSION)
+    arrays, facts = load_arrays(file_in(path.parent, FILE), _KIND, _FIRST_VERSION, _VERSION)
     with suppress(KeyError, TypeError, ValueError):
+        bottleneck, voices = (layers_from(arrays, facts.get(name, ()), f"{name}.") for name in _NETWORKS)
         classes, *sexes = (Mixtures.from_arrays(arrays, prefix) for prefix in _PREFIXES)
-        model = Model(facts["features"], arrays["centre"], arrays["projection"], classes, SexModel(*sexes))
+        centre, projection = arrays["centre"], arrays["projection"]
+        model = Model(facts["features"], bottleneck, centre, projection, classes, SexModel(*sexes), voices)
         if _is_consistent(model):
             return model
     raise InputError("the segmenter model is damaged: its parts do not fit together", path)
+
+
+def is_from_first_release(folder: Path) -> bool:
+    """Whether the folder holds a model that 0.1.0 trained. `load_model` says what is wrong with any other."""
+    with suppress(InputError, OSError):
+        load_arrays(file_in(folder, FILE), _KIND, _FIRST_VERSION)
+        return True
+    return False
 
 
 def _is_consistent(model: Model) -> bool:
     """The Viterbi kernel checks no bounds, so a file's numbers are checked here."""
     inputs, width = model.projection.shape
     return (
-        inputs == _WIDTHS[model.features]
+        output_width(model.voices, INPUTS) > 1
+        and all(type(layer.frames) is int and layer.frames == 1 for layer in model.bottleneck + model.voices)
+        and inputs == output_width(model.bottleneck, _WIDTHS[model.features])
         and model.centre.shape == (inputs,)
         and model.centre.dtype == model.projection.dtype == np.float32
         and model.classes.fits(STATES * len(KINDS), width)

@@ -1,28 +1,115 @@
-"""Who is speaking, and their sex. Wideband and telephone speech are kept apart throughout.
+"""Who is speaking, and their sex: by BIC and speaker vectors or, with a model that has none, by BIC alone.
 
-Speech is cut into phrases at the dips in its level, and a speaker changes only between phrases.
+Speech is cut into phrases at the dips in its level, and a speaker changes only between phrases. Either way numbers the
+speech of one stretch after another, and says at the end whom each number stands for.
 """
 
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
-from scipy import signal
+import torch
 
+from scoring.files import InputError
 from segmenter import bic
 from segmenter.classes import is_speech
-from segmenter.features.voices import Voices
-from segmenter.segments import KINDS, SEXES, runs
+from segmenter.clustering import Stretches, diarise
+from segmenter.features.frames import Frames
+from segmenter.features.vectors import step_vectors
+from segmenter.features.voices import Voices, voice_features
+from segmenter.model import Model
+from segmenter.peaks import peaks
+from segmenter.segments import KINDS, SEXES, STEP_RATE, runs
+from segmenter.settings import Settings
 from segmenter.sex import SexModel
 
 NOBODY = -1
 _TELEPHONE = KINDS.index("telephone")
-_REASSIGNMENTS = 2
+_EAGERNESS = (
+    0.7,
+    0.5,
+    0.3,
+    0.1,
+)  # of BIC's weight, tried in turn to have at least as many clusters as there are speakers
+# The network's ln odds within which the mixtures decide the sex. It does better on men who raise their voices, and they
+# do on one low woman's voice in the development set, to which this was fitted.
+_DOUBT = 1.6
+
+
+class Identity(NamedTuple):
+    speaker: int
+    sex: str | None
 
 
 def edge_levels(levels: np.ndarray) -> np.ndarray:
     """At the start of each step, the level of the louder side: it is low only where a cut would harm no word."""
     return np.maximum(levels, np.concatenate([levels[:1], levels[:-1]]))
+
+
+class VectorSpeakers:
+    """Numbers the phrases and keeps their vectors, so that the whole recording is clustered at once."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self._model, self._settings = model, settings
+        self._sums: list[np.ndarray] = []  # of each phrase: its vectors, then the network's and the mixtures' odds
+        self._steps: list[int] = []
+        self._after_gap: list[bool] = []
+        self._clusters: list[np.ndarray] = []  # of the phrases of each stretch
+
+    def label(self, samples: torch.Tensor, frames: Frames, kinds: np.ndarray, labelled: slice) -> np.ndarray:
+        """The number of each labelled step's phrase, or `NOBODY`."""
+        numbers, edges = np.full(len(kinds), NOBODY), edge_levels(frames.step_levels())
+        first, inner = labelled.start, kinds[labelled]
+        passages = [_phrases(edges, first + a, first + b) for a, b in runs(inner) if is_speech(inner[a])]
+        if passages:
+            voices, phrases = voice_features(samples, frames), list(chain.from_iterable(passages))
+            self._clusters.append(self._cluster(_moments(voices, passages, telephone=False)))
+            vectors, clusters = step_vectors(frames.fine_mels, self._model.voices), np.full(len(kinds), NOBODY)
+            for phrase, cluster in zip(phrases, self._clusters[-1], strict=True):
+                clusters[phrase] = cluster
+            odds = np.zeros(len(kinds), np.float32)
+            for cluster in np.unique(self._clusters[-1]):
+                steps = clusters == cluster
+                odds[steps] = self._male_odds(voices, steps, kinds)
+            for phrase in phrases:
+                numbers[phrase] = len(self._sums)
+                self._sums.append(np.append(vectors[phrase].sum(0), odds[phrase].sum()))
+                self._after_gap.append(phrase.start > first and numbers[phrase.start - 1] == NOBODY)
+                self._steps.append(phrase.stop - phrase.start)
+        return numbers[labelled]
+
+    def _male_odds(self, voices: Voices, steps: np.ndarray, kinds: np.ndarray) -> float:
+        """The mixtures' ln odds of a man, for the mean voiced frame of the steps in a mask."""
+        telephone = bool((kinds[steps] == _TELEPHONE).mean() > 0.5)
+        pitch, cepstra = voices.of_sex(steps, telephone)
+        female, male = self._model.sexes.scores(pitch, cepstra, telephone)
+        return (male - female) / max(len(pitch), 1)
+
+    def _cluster(self, passages: list[np.ndarray]) -> np.ndarray:
+        count = self._settings.speaker_count
+        for share in _EAGERNESS if count else (1,):
+            owners = bic.phrase_clusters(passages, share * self._settings.bic_weight)
+            if owners.max() + 1 >= (count or 1):
+                break
+        return owners
+
+    def identities(self) -> list[Identity]:
+        """Of each phrase."""
+        if not self._sums:
+            return []
+        sums = np.stack(self._sums) / STEP_RATE
+        phrases = Stretches(sums[:, :-2], np.array(self._steps) / STEP_RATE)
+        speakers = diarise(
+            phrases,
+            np.array(self._after_gap),
+            self._clusters,
+            self._settings.speaker_threshold,
+            self._settings.speaker_count,
+        )
+        network, mixtures = (np.bincount(speakers, odds) for odds in sums[:, -2:].T)
+        is_male = np.where(abs(network) > _DOUBT * np.bincount(speakers, phrases.seconds), network, mixtures) > 0
+        return [Identity(speaker, "male" if is_male[speaker] else "female") for speaker in speakers.tolist()]
 
 
 @dataclass
@@ -32,47 +119,39 @@ class _Speaker:
     sex_scores: np.ndarray = field(default_factory=lambda: np.zeros(len(SEXES)))
 
 
-class Speakers:
-    """The speakers of one recording, gathered from one stretch of it after another."""
+class BicSpeakers:
+    """Numbers the speakers, who are recognised from one stretch to the next. Telephone speech is kept apart."""
 
     def __init__(self, sexes: SexModel, bic_weight: float) -> None:
         self._sexes, self._weight = sexes, bic_weight
         self._known: list[_Speaker] = []
 
-    def label(self, voices: Voices, levels: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-        """(steps,) the number of each step's speaker, or `NOBODY`, given its level in dB and its class."""
-        numbers, edges = np.full(len(kinds), NOBODY), edge_levels(levels)
+    def label(self, samples: torch.Tensor, frames: Frames, kinds: np.ndarray, labelled: slice) -> np.ndarray:
+        """The number of each labelled step's speaker, or `NOBODY`."""
+        voices = voice_features(samples, frames)
+        numbers, edges = np.full(len(kinds), NOBODY), edge_levels(frames.step_levels())
         for telephone in (False, True):
             wanted = is_speech(kinds) & ((kinds == _TELEPHONE) == telephone)
             passages = [_phrases(edges, start, stop) for start, stop in runs(kinds) if wanted[start]]
             if not passages:
                 continue
-            owners, clusters = self._cluster(
-                [np.stack([bic.moments(voices.of_speaker(p, telephone)) for p in phrases]) for phrases in passages]
-            )
+            moments = _moments(voices, passages, telephone)
+            owners = bic.phrase_clusters(moments, self._weight)
+            clusters = bic.pooled(np.concatenate(moments), owners)
             speaker_of_cluster = [self._recognise(cluster, telephone) for cluster in clusters]
             for phrase, owner in zip(chain.from_iterable(passages), owners, strict=True):
                 numbers[phrase] = speaker_of_cluster[owner]
             for number in set(speaker_of_cluster):
                 pitch, cepstra = voices.of_sex(numbers == number, telephone)
                 self._known[number].sex_scores += self._sexes.scores(pitch, cepstra, telephone)
-        return numbers
+        return numbers[labelled]
 
-    def sex(self, number: int) -> str | None:
-        """From all that the speaker has said so far; None if none of it was voiced."""
-        scores = self._known[number].sex_scores
-        return SEXES[scores.argmax()] if scores.any() else None
-
-    def _cluster(self, passages: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """The cluster of each phrase, and the moments of each cluster."""
-        turns = np.concatenate([np.add.reduceat(passage, [0, *bic.changes(passage)]) for passage in passages])
-        clusters = bic.pooled(turns, bic.cluster(turns, self._weight))
-        phrases = np.concatenate(passages)
-        for _ in range(_REASSIGNMENTS):
-            owners = np.unique(bic.reassign(phrases, clusters), return_inverse=True)[1]
-            owners = bic.cluster(bic.pooled(phrases, owners), self._weight)[owners]
-            clusters = bic.pooled(phrases, owners)
-        return owners, clusters
+    def identities(self) -> list[Identity]:
+        """Of each speaker. One who said nothing voiced has no sex."""
+        return [
+            Identity(number, SEXES[known.sex_scores.argmax()] if known.sex_scores.any() else None)
+            for number, known in enumerate(self._known)
+        ]
 
     def _recognise(self, moments: np.ndarray, telephone: bool) -> int:
         """The number of the known speaker whom a cluster joins, or of a new one."""
@@ -87,7 +166,25 @@ class Speakers:
         return len(self._known) - 1
 
 
+Speakers = VectorSpeakers | BicSpeakers
+
+
+def speaker_finder(model: Model, settings: Settings) -> Speakers | None:
+    """For one recording, if the settings ask for speakers."""
+    if not settings.speakers:
+        return None
+    if model.voices:
+        return VectorSpeakers(model, settings)
+    if settings.speaker_count:
+        raise InputError(f"segmenter.speaker_count needs a model with speaker vectors, and {settings.model} has none")
+    return BicSpeakers(model.sexes, settings.bic_weight)
+
+
+def _moments(voices: Voices, passages: list[list[slice]], telephone: bool) -> list[np.ndarray]:
+    return [np.stack([bic.moments(voices.of_speaker(phrase, telephone)) for phrase in phrases]) for phrases in passages]
+
+
 def _phrases(edges: np.ndarray, start: int, stop: int) -> list[slice]:
     """The steps between dips of at least 3 dB, which lie at least 0.4 s apart."""
-    dips = start + signal.find_peaks(-edges[start:stop], distance=4, prominence=3)[0]
+    dips = start + peaks(-edges[start:stop], distance=4, prominence=3)
     return [slice(*ends) for ends in pairwise([start, *dips, stop])]

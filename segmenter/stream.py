@@ -1,8 +1,7 @@
 """Segment a recording of any length, ten minutes at a time, so that memory holds little but the labels."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +12,10 @@ from recognizer.devices import CPU
 from recognizer.front_end.power import frame_power
 from segmenter.classes import classify, is_speech
 from segmenter.features.frames import analyse
-from segmenter.features.voices import voice_features
 from segmenter.model import Model, class_features, load_model
 from segmenter.segments import KINDS, STEP, STEP_RATE, Segment, runs
 from segmenter.settings import Settings
-from segmenter.speakers import NOBODY, Speakers, edge_levels
+from segmenter.speakers import NOBODY, Identity, Speakers, edge_levels, speaker_finder
 
 STRETCH = 600 * STEP_RATE
 _CONTEXT = 10 * STEP_RATE  # on each side of a seam between stretches
@@ -32,6 +30,12 @@ class _Stretch(NamedTuple):
     labelled: slice  # the steps of `samples` that this stretch labels; the rest is context
 
 
+class _Start(NamedTuple):
+    step: int
+    kind: int
+    number: int  # that `Speakers` gave
+
+
 def segment(
     blocks: Callable[[], Iterable[np.ndarray]], settings: Settings | None = None, device: torch.device = CPU
 ) -> list[Segment]:
@@ -41,26 +45,30 @@ def segment(
     """
     settings = settings or Settings()
     model = load_model(settings.model)
-    speakers = Speakers(model.sexes, settings.bic_weight) if settings.speakers else None
-    starts: list[tuple[int, int, int]] = []  # step, kind, speaker
+    speakers = speaker_finder(model, settings)
+    starts: list[_Start] = []
     duration = 0.0
     for stretch in _stretches(blocks()):
         kinds, numbers = _label(stretch, model, speakers, settings, device)
-        for step, _ in runs(len(KINDS) * numbers + kinds):
-            if not starts or starts[-1][1:] != (kinds[step], numbers[step]):
-                starts.append((stretch.offset + stretch.labelled.start + step, int(kinds[step]), int(numbers[step])))
+        first = stretch.offset + stretch.labelled.start
+        starts += [_Start(first + at, int(kinds[at]), int(numbers[at])) for at, _ in runs(len(KINDS) * numbers + kinds)]
         duration = (stretch.offset * STEP + len(stretch.samples)) // (RATE // 100) / 100
+    return _segments(starts, speakers.identities() if speakers else [], duration)
 
+
+def _segments(starts: list[_Start], identities: list[Identity], duration: float) -> list[Segment]:
+    """Neighbours of one class and one speaker are joined."""
+
+    def label(start: _Start) -> tuple[int, Identity | None]:
+        return start.kind, None if start.number == NOBODY else identities[start.number]
+
+    changes = [next(alike) for _, alike in groupby(starts, label)]
+    times = pairwise([*(change.step / STEP_RATE for change in changes), duration])
     names: dict[int, str] = {}
     segments = []
-    times = pairwise([*(step / STEP_RATE for step, _, _ in starts), duration])
-    for (_, kind, number), (start, end) in zip(starts, times, strict=True):
-        labelled = Segment(start, end, KINDS[kind])
-        if speakers and number != NOBODY:
-            labelled = replace(
-                labelled, speaker=names.setdefault(number, f"S{len(names) + 1}"), sex=speakers.sex(number)
-            )
-        segments.append(labelled)
+    for (kind, identity), (start, end) in zip(map(label, changes), times, strict=True):
+        who = (names.setdefault(identity.speaker, f"S{len(names) + 1}"), identity.sex) if identity else (None, None)
+        segments.append(Segment(start, end, KINDS[kind], *who))
     return [kept for kept in segments if kept.end > kept.start]
 
 
@@ -93,16 +101,15 @@ def _stretches(blocks: Iterable[np.ndarray]) -> Iterator[_Stretch]:
 def _label(
     stretch: _Stretch, model: Model, speakers: Speakers | None, settings: Settings, device: torch.device
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The class and the speaker of each of a stretch's own steps."""
+    """The class of each step that a stretch labels, and the number that stands for its speaker."""
     samples = whole_steps(stretch.samples, device)
     frames = analyse(samples)
     levels = frames.step_levels()
     kinds = classify(class_features(model.features, samples, frames), levels < _SILENCE, model, settings)
     kinds = kinds[_to_pauses(kinds, is_speech(kinds), levels)]
-    numbers = (
-        speakers.label(voice_features(samples, frames), levels, kinds) if speakers else np.full(len(kinds), NOBODY)
-    )
-    return kinds[stretch.labelled], numbers[stretch.labelled]
+    labelled = kinds[stretch.labelled]
+    numbers = speakers.label(samples, frames, kinds, stretch.labelled) if speakers else np.full(len(labelled), NOBODY)
+    return labelled, numbers
 
 
 def _to_pauses(labels: np.ndarray, speech: np.ndarray, levels: np.ndarray) -> np.ndarray:

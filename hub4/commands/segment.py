@@ -30,6 +30,9 @@ def main(
         typer.Option("--out", "-o", help=".rttm, .pem, .json, or .txt for Audacity", show_default="RTTM on stdout"),
     ] = None,
     speakers: Annotated[Path | None, typer.Option(help="Also write who speaks when to this file.")] = None,
+    speaker_count: Annotated[
+        int | None, typer.Option(min=1, help="How many people speak in each recording.", show_default="found out")
+    ] = None,
     reference: Annotated[Path | None, typer.Option(help="True classes, in RTTM: print the confusion table.")] = None,
     turns: Annotated[Path | None, typer.Option(help="True turns, in STM: score the speakers and their sex.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw a labelled spectrogram: .png, .svg or .pdf")] = None,
@@ -44,15 +47,16 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Label speech, telephone, music+speech, music and noise, and who is speaking."""
-    segmenter, files = load_system(system, settings or ()).segmenter, recordings(audio)
+    counted = [f"segmenter.speaker_count={speaker_count}"] if speaker_count else []
+    segmenter, files = load_system(system, [*(settings or ()), *counted]).segmenter, recordings(audio)
     will_write(out, speakers, plot)
     for path in filter(None, (out, speakers)):
         will_write_result(path, segment.formats(), files)
     if plot:
         check_suffix(plot, PICTURES)
         file_for_each(plot, files, ())
-    if (speakers or turns) and not segmenter.speakers:
-        raise InputError("--speakers and --turns need segmenter.speakers=true")
+    if (speakers or turns or speaker_count) and not segmenter.speakers:
+        raise InputError("--speakers, --speaker-count and --turns need segmenter.speakers=true")
     if span and not (plot and span[0] < span[1]):
         raise InputError("--span FROM TO gives the seconds that --plot draws, FROM before TO")
     if not (speakers or turns or plot or (out and out.suffix.lower() in (".pem", ".json"))):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -33,8 +33,6 @@ else:
 
 
 class Combined(Recogniser):
-    defaults: ClassVar[Mapping[str, Any]] = {"segmenter.noise_cost": 1.5}  # as the neural systems have it
-
     members: tuple[BuiltIn | Path, ...] = Field((), max_length=10, description="systems or stored output, best first")
     method: Literal["vote", "rescore"] = Field("vote", description="ROVER, or the others choose in the first's lists")
     alpha: float = Field(0.5, ge=0, le=1, description="the weight of a word's votes, against that of its confidence")

@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
-from scipy import signal
 
 from recipes.engine.resident import resident
 from recipes.engine.workers import Workers
@@ -17,37 +17,47 @@ from recipes.settings.sections import Section
 from recognizer.data.audio import RATE, read_audio, recordings
 from recognizer.data.conditions import AudioFolder, Sources
 from recognizer.data.corpus import REFERENCE, audio_files, channel_numbers, read_corpus
+from recognizer.front_end.power import frames_of
+from recognizer.front_end.projection import Layer
 from scoring.files import InputError
 from scoring.formats.stm import Turn, read_stm
 from scoring.guard import will_write_in
 from scoring.labels import condition_of, sex_of
 from segmenter import Segment
 from segmenter.model import FILE, Features
-from segmenter.segments import Show
+from segmenter.segments import SEXES, Show
 from segmenter.training.fit import Examples, examples_of, fit, joined, seconds_by_kind
 from segmenter.training.simulation import SHOW_SECONDS, Voice, simulate_show
+from segmenter.training.voices import backgrounds, fit_voices, spectra_of
 
 CLASSES = "classes.rttm"
 _SHOWS_A_TASK = 15
 _VOICE_SECONDS = 240  # the most that is kept of one speaker
+_FRAME = 256  # samples
+_FEWEST_VOICES = 100  # of each sex, to train speaker vectors on
 
 
 class Recipe(Section):
     task: Literal["segmenter"] = "segmenter"
     corpus: Path = Field(description=f"recordings with a {CLASSES}, or the folders speech, music, noise and rooms")
-    hours: float = Field(16.0, gt=0, le=200, description="of simulated shows; each takes about 0.15 GB of memory")
+    hours: float = Field(12.0, gt=0, le=200, description="of simulated shows; each takes about 0.15 GB of memory")
     features: Features = Field("cues", description="`cepstra` are those of LIMSI's 1996 model")
     gaussians: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256] = Field(16, description="for each class")
     epochs: int = Field(2, ge=0, le=100, description="of MMI training, for cues")
+    passes: int = Field(6, ge=0, le=100, description="of the network that the cues go through; 0 leaves it out")
+    voice_updates: int = Field(1800, ge=0, description="of the network of speaker vectors; 0 keeps the shipped one")
     seed: int = Field(0, ge=0, lt=2**31)
 
 
 def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     """Write a segmenter model to `out`, and return a summary."""
     will_write_in(out, [FILE], "segmenter")
+    voices: tuple[Layer, ...] = ()
     if (recipe.corpus / CLASSES).is_file():
         parts = workers.map("features", labelled_examples, list(_labelled_tasks(recipe.corpus, recipe.features)))
     elif all((recipe.corpus / name).is_dir() for name in ("speech", "music", "noise")):
+        if recipe.features == "cues" and recipe.voice_updates:
+            [voices] = workers.map("voices", speaker_network, [(recipe.corpus, recipe.voice_updates, recipe.seed)])
         seeds = [(recipe.seed << 20) + show for show in range(math.ceil(recipe.hours * 3600 / SHOW_SECONDS))]
         batches = (seeds[first : first + _SHOWS_A_TASK] for first in range(0, len(seeds), _SHOWS_A_TASK))
         parts = workers.map(
@@ -56,9 +66,20 @@ def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     else:
         raise InputError(f"the segmenter needs a {CLASSES} here, or the folders speech, music and noise", recipe.corpus)
     examples = joined(parts)
-    fit(examples, recipe.features, recipe.gaussians, recipe.epochs, recipe.seed).save(out)
+    model = fit(examples, recipe.features, recipe.gaussians, recipe.epochs, recipe.passes, recipe.seed)
+    replace(model, voices=voices or model.voices).save(out)
     amounts = "".join(f"{kind:<14}{seconds / 60:8.1f} min\n" for kind, seconds in seconds_by_kind(examples).items())
-    return f"Trained on\n{amounts}\nUse it with --set segmenter.model={out}\n"
+    kept = "The speaker vectors are the shipped model's.\n" if model.voices and not voices else ""
+    return f"Trained on\n{amounts}\n{kept}Use it with --set segmenter.model={out}\n"
+
+
+def speaker_network(corpus: Path, updates: int, seed: int) -> tuple[Layer, ...]:
+    """No layers, if the corpus has too few speakers."""
+    (voices, sources), rng = _material(corpus), np.random.default_rng(seed)
+    if any(len({voice.name for voice in voices if voice.sex == sex}) < _FEWEST_VOICES for sex in SEXES):
+        return ()
+    spectra = [version for voice in voices for version in spectra_of(voice, rng)]
+    return fit_voices(spectra, backgrounds(sources, rng), updates, seed)
 
 
 def labelled_examples(audio: Path, segments: list[Segment], features: Features) -> Examples:
@@ -129,5 +150,6 @@ def _voices(folder: Path) -> Iterator[Voice]:
 
 def _is_narrowband(samples: np.ndarray) -> bool:
     """Whether less than a millionth of the power lies above 4.5 kHz."""
-    hertz, density = signal.welch(np.pad(samples[: 30 * RATE], 256), RATE)
-    return bool(density[hertz > 4500].sum() < 1e-6 * density.sum())
+    frames = frames_of(np.pad(samples[: 30 * RATE], _FRAME), _FRAME)
+    power = np.square(np.abs(np.fft.rfft(frames * np.hanning(_FRAME).astype(np.float32)))).sum(0)
+    return bool(power[4500 * _FRAME // RATE :].sum() < 1e-6 * power.sum())

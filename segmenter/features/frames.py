@@ -1,5 +1,6 @@
 """The short-time analysis: band powers, pitch and the motion of the harmonics, from 40 ms windows every 20 ms."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from segmenter.segments import STEP
 # A model is trained on what the numbers in this module give. `cues.py` says how to fit them again.
 WINDOW = 640  # samples
 PER_STEP = 5  # frames
-MELS = 32
+MELS, FINE_MELS = 32, 64
 _BAND_EDGES = (75, 300, 700, 1500, 3000, 4200, 5500, 7600)  # Hz
 
 
@@ -23,6 +24,7 @@ class Frames(NamedTuple):
     voicing: torch.Tensor  # (frames,) how well the best comb of harmonics fits: about 4 in noise, 8 in a vowel
     pitch: torch.Tensor  # (frames,) ln Hz of that comb
     motion: torch.Tensor  # (frames, 11) see `_motion`
+    fine_mels: torch.Tensor  # (frames, 64) power, in which the lower harmonics stand apart
 
     def step_levels(self) -> np.ndarray:
         """(steps,) dB."""
@@ -34,12 +36,18 @@ def analyse(samples: torch.Tensor) -> Frames:
     device = samples.device
     bands = band_sums(_BAND_EDGES, WINDOW, WINDOW // 2 + 1, device)
     filters = torch.cat([bands, mel_filters(MELS, _BAND_EDGES[0], _BAND_EDGES[-1], WINDOW).to(device)], 1)
-    batches = []
+    fine, batches = fine_filters().to(device), []
     for power in centred_spectra(samples, WINDOW, STEP // PER_STEP, len(filters), context=2):
-        ripple = harmonic_ripple(power, WINDOW)
-        batches.append((power[2:-2] @ filters, *best_comb(ripple[2:-2], fade=1200), _motion(ripple)))
-    powers, voicing, pitch, motion = map(torch.cat, zip(*batches, strict=True))
-    return Frames(powers[:, :-MELS], powers[:, -MELS:], voicing, pitch, motion)
+        ripple, inner = harmonic_ripple(power, WINDOW), power[2:-2]
+        batches.append((inner @ filters, *best_comb(ripple[2:-2], fade=1200), _motion(ripple), inner @ fine))
+    powers, voicing, pitch, motion, fine_mels = map(torch.cat, zip(*batches, strict=True))
+    return Frames(powers[:, :-MELS], powers[:, -MELS:], voicing, pitch, motion, fine_mels)
+
+
+@cache
+def fine_filters() -> torch.Tensor:
+    """(bins, FINE_MELS)."""
+    return mel_filters(FINE_MELS, _BAND_EDGES[0], _BAND_EDGES[-1], WINDOW)
 
 
 def _motion(ripple: torch.Tensor) -> torch.Tensor:

@@ -8,6 +8,7 @@ import torch
 
 from recognizer.acoustics.estimation import accumulate, flat_start, reestimate, split
 from recognizer.acoustics.mixtures import Mixtures
+from recognizer.front_end.projection import project
 from scoring.files import InputError
 from segmenter.classes import state_labels
 from segmenter.features.frames import PER_STEP, analyse
@@ -16,6 +17,7 @@ from segmenter.model import STATES, Features, Model, class_features, load_model
 from segmenter.segments import KINDS, SEXES, STEP, STEP_RATE, Segment, Show
 from segmenter.sex import SexModel, sex_state
 from segmenter.stream import whole_steps
+from segmenter.training.classes import fit_bottleneck
 from segmenter.training.discriminant import linear_discriminants, maximise_mutual_information
 
 # To fit the first four again, train with `hub4 run segmenter`, and compare by `hub4 segment --reference --turns`.
@@ -64,11 +66,17 @@ def _voices(voices: Voices, segments: list[Segment]) -> Iterable[tuple[int, np.n
             yield sex_state(segment.sex, telephone), pitch[::2], cepstra[::2]
 
 
-def fit(examples: Examples, kind: Features, gaussians: int, epochs: int, seed: int = 0) -> Model:
-    """`gaussians` in each class's codebook. Cues are projected, and trained by MMI for `epochs`; cepstra are not."""
+def fit(examples: Examples, kind: Features, gaussians: int, epochs: int, passes: int, seed: int = 0) -> Model:
+    """`gaussians` in each class's codebook.
+
+    Cues go through a network that is trained for `passes`, and a projection that is trained by MMI for `epochs`. Their
+    model has the shipped speaker vectors. Cepstra are taken as they are.
+    """
     if lacking := [name for name, seconds in seconds_by_kind(examples).items() if seconds < _LEAST_SECONDS]:
         raise InputError(f"training needs {_LEAST_SECONDS} s of every class, and has less of {', '.join(lacking)}")
     features, states = torch.from_numpy(examples.features), torch.from_numpy(examples.states)
+    bottleneck = fit_bottleneck(features, states, passes, seed) if kind == "cues" and passes else ()
+    features = project(features, bottleneck) if bottleneck else features
     centre, spread = features.mean(0), features.std(0) + 1e-6
     features = (features - centre).div_(spread)
     codebooks = np.arange(len(KINDS)).repeat(STATES)
@@ -79,7 +87,8 @@ def fit(examples: Examples, kind: Features, gaussians: int, epochs: int, seed: i
     classes = _grow((features @ projection).numpy(), states.numpy(), codebooks, gaussians, seed)
     if kind == "cues" and epochs:
         projection, classes = maximise_mutual_information(features, states, projection, classes, epochs, seed)
-    return Model(kind, centre.numpy(), (projection / spread[:, None]).numpy(), classes, _sexes(examples.voices, seed))
+    sexes, voices = _sexes(examples.voices, seed), load_model("default").voices if kind == "cues" else ()
+    return Model(kind, bottleneck, centre.numpy(), (projection / spread[:, None]).numpy(), classes, sexes, voices)
 
 
 def _sexes(voices: list[tuple[int, np.ndarray, np.ndarray]], seed: int) -> SexModel:

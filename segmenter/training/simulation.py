@@ -10,10 +10,11 @@ import numpy as np
 from scipy import ndimage, signal
 
 from recognizer.data.audio import RATE
-from recognizer.data.conditions import Condition, Sources, active_power, reverberate, scaled, simulate
+from recognizer.data.conditions import Condition, Sources, active_power, compress, reverberate, scaled, simulate
 from recognizer.front_end.power import frame_power, frames_of
 from recognizer.front_end.spectra import HOP
 from segmenter.segments import STEP, Segment, Show
+from segmenter.training.songs import random_beat, random_song
 from segmenter.training.sounds import (
     Random,
     amplitude,
@@ -41,19 +42,22 @@ class Voice:
 
 
 def simulate_show(voices: Sequence[Voice], sources: Sources, seed: int) -> Show:
-    """At least `SHOW_SECONDS` of scenes, each at its own level."""
+    """At least `SHOW_SECONDS` of scenes, each at its own level. A voice is drawn in proportion to its length."""
     rng = np.random.default_rng(seed)
     pieces: list[np.ndarray] = []
     segments: list[Segment] = []
     now = 0.0
+    lengths = np.array([len(voice.samples) for voice in voices])
     while now < SHOW_SECONDS:
-        choice, voice = rng.random(), voices[int(rng.integers(len(voices)))]
-        if choice < 0.58:
+        choice, voice = rng.random(), voices[rng.choice(len(voices), p=lengths / lengths.sum())]
+        if choice < 0.53:
             scene = _speech_scene(voice, sources, rng)
-        elif choice < 0.67:
+        elif choice < 0.61:
             scene = _crowd_scene(voice, sources, rng)
-        elif choice < 0.71:
+        elif choice < 0.65:
             scene = _lone_word_scene(voice, sources, rng)
+        elif choice < 0.70:
+            scene = _phrase_scene(voice, sources, rng)
         else:
             scene = _scene_without_speech(sources, rng)
         off_microphone = rng.uniform(10, 30) if rng.random() < 0.1 else 0
@@ -75,9 +79,7 @@ def _speech_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
     if over_music:
         fader = np.full(len(samples), amplitude(rng.uniform(-6, 0)), np.float32)
         fader[lead : lead + len(speech)] = amplitude(-rng.uniform(4, 21))
-        samples += ndimage.uniform_filter1d(fader, samples_in(rng.uniform(0.1, 0.6))) * random_music(
-            len(fader), sources, rng
-        )
+        samples += ndimage.uniform_filter1d(fader, samples_in(rng.uniform(0.1, 0.6))) * _bed(len(fader), sources, rng)
     if rng.random() < (0.1 if over_music else 0.55):
         samples += amplitude(-rng.uniform(20 if over_music else 5, 30)) * random_noise(len(samples), sources, rng)
     kind = "telephone" if telephone else "music+speech" if over_music else "speech"
@@ -85,6 +87,23 @@ def _speech_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
     start, end, length = lead / RATE, (lead + len(speech)) / RATE, len(samples) / RATE
     spans = [Segment(0, start, around), Segment(start, end, kind, voice.name, voice.sex), Segment(end, length, around)]
     return Show(_channel(samples, telephone, rng), spans)
+
+
+def _phrase_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
+    """A few words over music that plays on as it was."""
+    speech = _utterance(voice, rng.uniform(0.8, 3), rng)
+    lead, tail = (samples_in(rng.uniform(2.5, 5)) for _ in range(2))
+    samples = np.pad(speech, (lead, tail))
+    samples += amplitude(-rng.uniform(3, 14)) * _bed(len(samples), sources, rng)
+    start, end, length = lead / RATE, (lead + len(speech)) / RATE, len(samples) / RATE
+    spoken = Segment(start, end, "telephone" if voice.telephone else "music+speech", voice.name)
+    spans = [Segment(0, start, "music"), spoken, Segment(end, length, "music")]
+    return Show(_channel(samples, voice.telephone, rng), spans)
+
+
+def _bed(length: int, sources: Sources, rng: Random) -> np.ndarray:
+    """Music to speak over. Some is rap's beat, so that a beat alone does not make a voice music."""
+    return (random_beat if rng.random() < 0.15 else random_music)(length, sources, rng)
 
 
 def _crowd_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
@@ -115,9 +134,9 @@ def _lone_word_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
 
 
 def _scene_without_speech(sources: Sources, rng: Random) -> Show:
-    kind = "music" if rng.random() < 0.72 else "noise"
-    length = samples_in(rng.uniform(3, 15))
-    samples = random_music(length, sources, rng) if kind == "music" else random_noise(length, sources, rng)
+    kind = "music" if rng.random() < 0.74 else "noise"
+    length = samples_in(rng.uniform(3, 20 if kind == "music" else 15))
+    samples = random_song(length, sources, rng) if kind == "music" else random_noise(length, sources, rng)
     if kind == "noise" and rng.random() < 0.3:  # a quiet room, or digital silence
         samples *= amplitude(-rng.uniform(20, 60)) if rng.random() < 0.7 else 0
     elif rng.random() < 0.3:
@@ -128,10 +147,12 @@ def _scene_without_speech(sources: Sources, rng: Random) -> Show:
 
 def _utterance(voice: Voice, seconds: float, rng: Random) -> np.ndarray:
     """About `seconds` of speech of unit power, which starts and ends between words."""
-    speed = 1 if voice.telephone else rng.uniform(0.93, 1.07)
+    speed = 1 if voice.telephone else rng.uniform(0.93, 1.07) if rng.random() < 0.7 else rng.uniform(0.88, 1.3)
     samples = equalised(
         played("speech", samples_in(seconds + 1.6), speed, Sources(speech=[voice.samples]), rng), 3, rng
     )
+    if rng.random() < 0.15:  # a presenter's voice is compressed before it is mixed
+        samples = compress(samples, rng.uniform(2, 5))
     if rng.random() < 0.15:  # a muffled microphone is no telephone
         samples = filtered(samples, [0, rng.uniform(2000, 3800), 4200, RATE / 2], [0, 0, *rng.uniform(-24, -8, 2)])
     powers = ndimage.uniform_filter1d(frame_power(samples), 5).clip(0)
@@ -157,7 +178,7 @@ def _channel(samples: np.ndarray, telephone: bool, rng: Random) -> np.ndarray:
         codec = (None, "mulaw", "alaw", "gsm")[rng.integers(4)]
     elif rng.random() < 0.3:
         band = (rng.choice([0, rng.uniform(60, 200)]), rng.uniform(4800, 7800))
-    elif rng.random() < 0.15:
+    elif rng.random() < 0.08:
         codec = "mp3" if rng.random() < 0.7 else "opus"
     compression = rng.uniform(1.5, 4) if rng.random() < 0.25 else 1
     samples = simulate(samples, Condition(compression=compression, band=band, codec=codec), Sources())

@@ -26,7 +26,7 @@ def random_music(length: int, sources: Sources, rng: Random) -> np.ndarray:
         music += amplitude(rng.uniform(-12, 0)) * scaled(played("music", length, rng.uniform(0.8, 2), sources, rng), 1)
     music = scaled(equalised(music, 5, rng), 1)
     if rng.random() < 0.25:
-        music += amplitude(rng.uniform(-5, 6)) * _singer(length, sources, rng)
+        music += amplitude(rng.uniform(-5, 6)) * random_singer(length, sources, rng)
     return scaled(music, 1)
 
 
@@ -40,7 +40,7 @@ def _drums(length: int, rng: Random) -> np.ndarray:
     return scaled(np.resize(np.sum(strokes, axis=0, dtype=np.float32), length), 1)
 
 
-def _singer(length: int, sources: Sources, rng: Random) -> np.ndarray:
+def random_singer(length: int, sources: Sources, rng: Random) -> np.ndarray:
     """A vocoder: the spectral envelope of slowed speech, on a tune of held notes with slides and vibrato."""
     pitches = rng.uniform(48, 70) + rng.choice([-5, -3, -1, 0, 2, 4, 5, 7], length // STEP)
     tune = np.repeat(pitches, rng.integers(15, 70, len(pitches)))[: length // HOP]

@@ -34,8 +34,8 @@ def test_rttm_holds_the_classes_and_another_file_the_speakers(segment):
     assert segment(SHOW, "-o", "classes.rttm", "--speakers", "who.rttm")[0] == 0
     assert [span.kind for span in read_classes("classes.rttm")["demo"]] == ORDER
     who = [span.name for span in read_rttm("who.rttm")]
-    assert who[0] == "S1"
-    assert who[1] == who[-2] != who[-3]  # the anchor returns, straight after the reporter
+    assert who[0] == who[-1] == "S1"  # the anchor returns, straight after the reporter
+    assert "S1" not in who[1:-1]
     assert segment(SHOW)[1] == Path("classes.rttm").read_text()
 
 

@@ -219,13 +219,15 @@ def test_only_the_user_can_ask_for_another_download(text, monkeypatch):
         lambda arrays: {"classes.codebooks": arrays["classes.codebooks"][:3]},
         lambda arrays: {"classes.sizes": arrays["classes.sizes"] * 10**9},
         lambda arrays: {"sex.pitch.codebooks": arrays["sex.pitch.codebooks"] + 4},
+        lambda arrays: {"voices.layer0.weights": arrays["voices.layer0.weights"][1:]},
+        lambda arrays: {"bottleneck.layer1.bias": arrays["bottleneck.layer1.bias"][1:]},
         lambda arrays: {"projection": arrays["projection"][1:]},
         lambda arrays: {"centre": arrays["centre"] * np.nan},
     ],
 )
 def test_a_segmenter_whose_numbers_do_not_fit_is_refused(damage):
-    arrays, facts = load_arrays(SHIPPED / "default" / FILE, "segmenter", 1)
-    save_arrays(Path("theirs", FILE), "segmenter", 1, arrays | damage(arrays), **facts)
+    arrays, facts = load_arrays(SHIPPED / "default" / FILE, "segmenter", 2)
+    save_arrays(Path("theirs", FILE), "segmenter", 2, arrays | damage(arrays), **facts)
     with pytest.raises(InputError, match=r"do not fit together|not numbers"):
         load_model(Path("theirs"))
 

@@ -10,7 +10,7 @@ import torch
 import recipes
 from recipes.engine.workers import Workers
 from recipes.segment import read_classes
-from recipes.training.segmenter import Recipe, run
+from recipes.training.segmenter import Recipe, run, speaker_network
 from recognizer.acoustics.estimation import flat_start, split
 from recognizer.acoustics.mixtures import Scorer
 from recognizer.data.audio import RATE, read_audio
@@ -19,6 +19,9 @@ from scoring.files import InputError
 from segmenter import Settings, segment
 from segmenter.classes import state_labels
 from segmenter.evaluation import confusion
+from segmenter.features.frames import analyse
+from segmenter.features.vectors import step_vectors
+from segmenter.stream import whole_steps
 from segmenter.training.discriminant import linear_discriminants, maximise_mutual_information
 from segmenter.training.simulation import Voice, simulate_show
 
@@ -90,6 +93,26 @@ def test_a_model_is_trained_from_folders_alike_on_one_core_and_two(tmp_path, tur
             run(Recipe(corpus=tmp_path / "corpus", hours=0.2, gaussians=2), tmp_path / f"{jobs}", workers)
     assert len({(tmp_path / f"{jobs}/segmenter.safetensors").read_bytes() for jobs in (1, 2)}) == 1
     assert frame_error(tmp_path / "1", turns) < 0.1
+
+
+def test_speaker_vectors_are_trained_where_there_are_enough_voices_of_each_sex(tmp_path, turns, monkeypatch):
+    monkeypatch.setattr("segmenter.training.voices._BACKGROUNDS", 4)
+    monkeypatch.setattr("segmenter.training.voices._EXCERPTS", 8)
+    woman, man = turns[2], turns[3][: 8 * RATE]
+    files = {"speech/ann": woman, "speech/bob": man, "music/theme": turns[0], "noise/hiss": HISS}
+    for name, samples in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        soundfile.write(tmp_path / f"{name}.flac", samples, RATE)
+    (tmp_path / "speech/reference.stm").write_text("ann 1 ann 0 8 <O,F0,female> yes\nbob 1 bob 0 8 <O,F0,male> no\n")
+    assert speaker_network(tmp_path, 30, seed=0) == ()
+    monkeypatch.setattr("recipes.training.segmenter._FEWEST_VOICES", 1)
+    layers = speaker_network(tmp_path, 90, seed=0)
+    first, later, other = (
+        step_vectors(analyse(whole_steps(samples)).fine_mels, layers).mean(0)
+        for samples in (woman[: 8 * RATE], woman[8 * RATE :], man)
+    )
+    assert first[:-1] @ later[:-1] > 0 > other[:-1] @ later[:-1]
+    assert later[-1] < 0 < other[-1]
 
 
 def test_a_folder_of_neither_kind_is_refused(tmp_path):

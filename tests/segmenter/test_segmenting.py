@@ -18,6 +18,18 @@ from tests.hard_speech import STUDIO_TURNS, crowd, cut, hiss, in_a_crowd, turned
 
 DEMO = Path(recipes.__file__).parent / "demo"
 CLASSES, SPEAKERS = read_classes(DEMO / "classes.rttm"), read_speakers(DEMO / "reference.stm")
+FIRST_RELEASE = Path(__file__).parents[1] / "recipes/frozen/segmenter-model"
+FIRST_LABELS = [
+    (0.0, "music", None, None),
+    (6.0, "music+speech", "S1", "female"),
+    (18.8, "speech", "S2", "female"),
+    (55.5, "telephone", "S3", "male"),
+    (71.6, "music", None, None),
+    (76.4, "speech", "S4", "male"),
+    (99.0, "speech", "S2", "female"),
+    (107.1, "music+speech", "S1", "female"),
+    (113.2, "music", None, None),
+]
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +56,34 @@ def test_the_demo_show_is_labelled_from_end_to_end(show):
     assert table.speech_lost == 0
     assert voices.purity > 0.99
     assert voices.sex_right > 0.98
-    assert voices.clusters <= 4  # two voices, each in two settings
+    assert voices.clusters <= 3  # two voices, one of them also on the telephone
 
 
-def test_no_cluster_mixes_bandwidths_however_readily_clusters_merge(show):
-    found = {(s.speaker, s.kind == "telephone") for s in segments_of(show, bic_weight=100) if s.is_speech}
-    assert found == {("S1", False), ("S2", True)}
+def test_no_bic_cluster_mixes_bandwidths_however_readily_clusters_merge(show):
+    segments = segments_of(show, model=FIRST_RELEASE, bic_weight=100)
+    assert {(s.speaker, s.kind == "telephone") for s in segments if s.is_speech} == {("S1", False), ("S2", True)}
+
+
+def test_a_model_from_the_first_release_gives_that_releases_labels(show):
+    labels = [(s.start, s.kind, s.speaker, s.sex) for s in segments_of(show, model=FIRST_RELEASE)]
+    assert labels == FIRST_LABELS
+    assert Settings(model=FIRST_RELEASE, margin=0.3).margin == 0.3
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_the_number_of_speakers_can_be_given(show, count):
+    assert len({s.speaker for s in segments_of(show, speaker_count=count) if s.is_speech}) == count
+
+
+def test_a_model_without_speaker_vectors_refuses_a_number_of_speakers():
+    with pytest.raises(InputError, match="limsi-1996 has none"):
+        segment_files(DEMO / "demo.opus", Settings(model="limsi-1996", speaker_count=2))
+
+
+def test_a_voice_stays_one_speaker_when_music_comes_in_under_it(show):
+    samples = turn(show, 2).copy()
+    samples[15 * RATE :] += 0.3 * np.resize(turn(show, 0)[RATE : 5 * RATE], len(samples) - 15 * RATE)
+    assert {(s.kind, s.speaker) for s in segments_of(samples)} == {("speech", "S1"), ("music+speech", "S1")}
 
 
 def test_the_papers_model_tells_the_telephone_from_the_studio(show):

@@ -31,7 +31,6 @@ class Neural(Pretrained):
     # The weights and confidences are from `hub4 tune`.
     defaults: ClassVar[Mapping[str, Any]] = {
         "search": {"beam": 7.0, "most_active": 100, "graph_beam": 7.0, "lm_weight": 0.2, "word_penalty": 0.8},
-        "segmenter.noise_cost": 1.5,  # it hears no words in a crowd alone, so it may be given more of one
         "adaptation.mllr": False,
         "rescoring.n": 20,
         "rescoring.weights": {"rescoring": 0.2, "fillers": 0.0, "words": 0.8},

@@ -37,7 +37,6 @@ class Transducer(Pretrained):
     # A language model knows one language, so none is used unless `rescoring.method` is set.
     defaults: ClassVar[Mapping[str, Any]] = {
         "search": {"beam": 4.0, "lm_weight": 0.2, "word_penalty": 0.0},
-        "segmenter.noise_cost": 1.5,
         "rescoring.method": "none",
         "rescoring.n": 20,
         "rescoring.weights": {"rescoring": 0.1, "fillers": 0.0, "words": 0.4},
