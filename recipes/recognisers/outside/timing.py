@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recipes.engine.resident import resident
 from recipes.engine.workers import Workers
 from recipes.models import pronouncing
 from recipes.models.acoustic import acoustic_model
@@ -16,8 +15,6 @@ from recognizer.front_end.spectra import FRAME_RATE
 from recognizer.front_end.stretches import band_energies, normalised_cepstra, projected
 from recognizer.search.forced import force_align
 from recognizer.search.text_times import stretches, word_spans
-from recognizer.words.dictionary import pronounce
-from recognizer.words.lexicon import Lexicon
 from scoring.formats.passages import Passage
 from scoring.spoken import spoken_by_word
 
@@ -57,7 +54,7 @@ def _aligned(words: Sequence[str], energies: np.ndarray, start: float) -> list[T
     model, said, alignment = acoustic_model("seed"), spoken_by_word(words), None
     dictionary = pronouncing.Dictionary("seed", None, tuple(model.phones))
     vocabulary = {part for parts in said for part in parts}
-    lexicon, _ = pronounce(vocabulary, _lexicon(dictionary), model.phones, lambda: pronouncing.graphones(dictionary))
+    lexicon, _ = pronouncing.pronunciations(dictionary, vocabulary)
     sayable = [(number, part) for number, parts in enumerate(said) for part in parts if part in lexicon]
     if sayable and len(energies):
         (cepstra,) = normalised_cepstra([energies], [0], model.front_end)
@@ -65,8 +62,3 @@ def _aligned(words: Sequence[str], energies: np.ndarray, start: float) -> list[T
         alignment = force_align(model.hmms, model.mixtures, features, variants, torch.device("cpu"))
     spans = start + word_spans(alignment, [number for number, _ in sayable], words, len(energies) / FRAME_RATE)
     return [TimedWord(word, *span) for word, span in zip(words, spans.round(2).tolist(), strict=True)]
-
-
-@resident(keep=1)
-def _lexicon(dictionary: pronouncing.Dictionary) -> Lexicon:
-    return pronouncing.listed(dictionary)
