@@ -16,10 +16,9 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import njit, types  # noqa: TID251
-from numba.core import cgutils
+from numba.core import cgutils, extending
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
-from numba.core.extending import intrinsic
 from numba.core.runtime import rtsys
 
 _LIBRARIES = {
@@ -47,6 +46,9 @@ inline_kernel = compiler(inline="always")
 # For a kernel that makes no arrays. Numba otherwise counts references to every array of a named tuple
 # at every call, which takes twice as long as a look-up in the trie.
 lean_kernel = compiler(_nrt=False)
+
+# For a function that emits machine instructions. Numba supplies its first argument, which its own types do not say.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 @intrinsic

@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
@@ -124,7 +124,7 @@ class Workers:
 
     def map(
         self, stage: str, function: Function, tasks: Iterable[Arguments], keep_going: bool = False, cached: bool = True
-    ) -> Iterator[Any]:
+    ) -> Generator[Any]:
         """Yield `function(*task)` for each task, in order, holding only a few results at a time.
 
         hub4's own functions are cached. With `keep_going`, a task with bad input yields its error in place of a result.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from recipes.engine.workers import Workers
 from recipes.models import pronouncing
-from recipes.recordings.sources import measure
+from recipes.recordings.sources import Measuring
 from recipes.recordings.speech import Speech, speech_of
 from recipes.settings.sections import Models
 from recipes.training.shards import Alignments, Channels, grouped
@@ -52,7 +52,7 @@ def gather(
     for turn in turns:
         by_recording.setdefault(turn.recording.casefold(), []).append(turn)
     audio = {name.casefold(): path for name, path in corpus.audio.items() if name.casefold() in by_recording}
-    reports = workers.map("measure", measure, [(path.absolute(), None) for path in audio.values()], keep_going=True)
+    reports = workers.run("measure", [Measuring(path.absolute(), None) for path in audio.values()], keep_going=True)
     for (name, path), report in zip(audio.items(), reports, strict=True):
         if isinstance(report, Exception):
             faults.append(str(report))

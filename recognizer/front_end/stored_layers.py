@@ -12,7 +12,7 @@ _WIDEST_LAYER = 200  # frames
 
 def layer_arrays(layers: Sequence[Layer], prefix: str = "") -> dict[str, np.ndarray]:
     """All weights but the last layer's are kept in half precision, which is more than they were trained in."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for number, layer in enumerate(layers):
         weights = layer.weights if layer is layers[-1] else layer.weights.astype(np.float16)
         arrays |= {f"{prefix}layer{number}.weights": weights, f"{prefix}layer{number}.bias": layer.bias}

@@ -9,7 +9,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from scoring.kernels import intrinsic
 
 LANES = 16
 SQUARE = 8  # the side that `transpose_square` works on: the lanes of one register
