@@ -34,7 +34,7 @@ class Settings(BaseModel):
     speakers: bool = Field(True, description="find speakers and their sex")
     speaker_count: int | None = Field(None, ge=1, le=1000, description="in each recording, if it is known")
     speaker_threshold: float = Field(
-        0.74, ge=-1, le=2, description="of two voices' likeness: less gives fewer speakers"
+        0.72, ge=-1, le=2, description="of two voices' likeness: less gives fewer speakers"
     )
     bic_weight: float = Field(1.4, gt=0, le=100, description="of BIC's penalty: more gives fewer speakers")
     shortest_piece: float = Field(15.0, ge=0.01, description="seconds from one cut of the chopper to the next")

@@ -18,7 +18,7 @@ BEFORE_IT_EXISTED: dict[str, Any] = {
     "segmenter.noise_cost": 0.0,
     "segmenter.split_at_silences": False,
     "segmenter.speaker_count": NONE,
-    "segmenter.speaker_threshold": 0.74,  # which no model of that day reads
+    "segmenter.speaker_threshold": 0.72,  # which no model of that day reads
     "neural.missed_bonus": 0.0,
     "adaptation.sample": 500,
     "adaptation.stride": 1,

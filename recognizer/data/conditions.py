@@ -24,7 +24,6 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 lazy import soundfile
 lazy import torch
 lazy from scipy import ndimage, signal
-lazy from torchaudio.functional import resample
 
 from recognizer.data.audio import RATE, read_audio
 from recognizer.data.corpus import audio_files
@@ -192,12 +191,12 @@ def reverberate(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
 def change_speed(samples: np.ndarray, speed: Fraction) -> np.ndarray:
     """`samples` played at `speed` times their speed and pitch. The smaller the fraction's terms, the less work."""
     try:
-        resampler = resample  # which imports it
+        from torchaudio.functional import resample
     except (OSError, RuntimeError) as error:  # as when PyPI's build, which needs CUDA, meets a torch for the CPU
         cause = f"torchaudio does not fit this torch; install both from the same index ({error})"
         raise InputError(cause) from None
     waveform = torch.from_numpy(samples.copy())
-    return resampler(waveform, speed.numerator, speed.denominator, **_ANTI_ALIASING).numpy()
+    return resample(waveform, speed.numerator, speed.denominator, **_ANTI_ALIASING).numpy()
 
 
 def compress(samples: np.ndarray, ratio: float) -> np.ndarray:
