@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import huggingface_hub.constants  # noqa: F401  # it finds its cache on import, and some tests change HOME
 import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # small tensors gain nothing, and threads spin on a busy machine
