@@ -100,7 +100,8 @@ def _ingredients(value: Any, attributes: tuple[str, ...], visited: set[Any]) -> 
     `attributes` are the names that the code may look up in the value, should it be a module.
     """
     if isinstance(value, Dispatcher):
-        yield sorted(value.targetoptions.items())
+        options = sorted(value.targetoptions.items())  # a set prints in another order in each process
+        yield [(name, sorted(option) if isinstance(option, set) else option) for name, option in options]
         yield from _ingredients(value.py_func, (), visited)
     elif callable(value) and hasattr(value, "_defn"):  # an intrinsic, which generates its own machine code
         yield from _ingredients(value._defn, (), visited)
