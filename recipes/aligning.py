@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -79,36 +79,82 @@ def align(
     as_given: trust each turn to hold its words and no others. This is quicker, and gives no confidences.
     """
     corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
-    reference, loaded = corpus.folder / REFERENCE, load_system(system, settings)
+    loaded = load_system(system, settings)
     turns = sorted(corpus.spoken_turns, key=lambda turn: (turn.recording, turn.channel, turn.start, turn.end))
     readings = [read_aloud(words_of(turn)) for turn in turns]
     said = [replace(turn, text=" ".join(chain(*reading))) for turn, reading in zip(turns, readings, strict=True)]
     with workers or Workers() as pool:
-        force = partial(align_turns, audio=corpus.audio, system=loaded, track=track, workers=pool, path=reference)
-        whole = force([turn for turn in said if as_given or turn.end - turn.start <= _LONGEST], is_judged=not as_given)
-        timed = {done.turn: done for done in whole.turns if as_given or done.worst_fit >= _SURE_FIT}
-        doubted = [] if as_given else [turn for turn in said if turn not in timed]
-        sought = dict(zip(doubted, listen_to_turns(doubted, corpus, track, loaded, pool), strict=True))
-        pieces = {turn: text.turns() for turn, text in sought.items()}
-        in_pieces = force(chain(*(parts.values() for parts in pieces.values())), is_judged=True) if sought else whole
-    timed |= {done.turn: done for done in in_pieces.turns} if sought else {}
-    aligned = Aligned([], [], sorted({*whole.guessed, *in_pieces.guessed}), whole.reports | in_pieces.reports)
+        aligner = _Aligner(corpus, loaded, track, pool)
+        placed = aligner.trusting(said) if as_given else aligner.checking(said)
+    aligned = Aligned([], [], sorted(aligner.guessed), aligner.reports)
     for turn, spoken, reading in zip(turns, said, readings, strict=True):
-        words, phones = dict[int, Word](), dict[int, list[Word]]()  # by their places among the turn's spoken words
-        for first, piece in pieces.get(spoken, {0: spoken}).items():
-            if done := timed.get(piece):
-                places = places_of(done.words, words_of(piece), first)
-                words |= dict(zip(places, done.words, strict=True))
-                phones |= dict(zip(places, done.phones, strict=True))
-        if text := sought.get(spoken):
-            words = _confirmed(words, text)
+        words, phones = placed.get(spoken, _Placed({}, {}))
         if words or all(map(noise_of, words_of(turn))):
             aligned.turns.append(_as_written(turn, reading, words, phones))
         else:
             aligned.skipped.append(turn)
     if not any(done.words for done in aligned.turns):
-        raise InputError("nothing was aligned: the text of no turn matches its sound", reference)
+        raise InputError("nothing was aligned: the text of no turn matches its sound", corpus.folder / REFERENCE)
     return aligned
+
+
+class _Placed(NamedTuple):
+    """What was aligned of a turn, by the places of the words in its spoken text."""
+
+    words: dict[int, Word]
+    phones: dict[int, list[Word]]
+
+    @classmethod
+    def of(cls, pieces: Mapping[int, AlignedTurn]) -> _Placed:
+        """From the turn's pieces, by the places of their first words."""
+        placed = cls({}, {})
+        for first, done in pieces.items():
+            places = places_of(done.words, words_of(done.turn), first)
+            placed.words.update(zip(places, done.words, strict=True))
+            placed.phones.update(zip(places, done.phones, strict=True))
+        return placed
+
+
+@dataclass(frozen=True)
+class _Aligner:
+    """Places the words of a corpus's turns, which it is given in spoken form, and collects what there is to report."""
+
+    corpus: Corpus
+    system: System
+    track: Track
+    workers: Workers
+    guessed: set[str] = field(default_factory=set)
+    reports: dict[Path, Report] = field(default_factory=dict)
+
+    def trusting(self, turns: Sequence[Turn]) -> dict[Turn, _Placed]:
+        return {turn: _Placed.of({0: done}) for turn, done in self._forced(turns, is_judged=False).items()}
+
+    def checking(self, turns: Sequence[Turn]) -> dict[Turn, _Placed]:
+        """A turn is kept whole if every second of it fits. The others are listened to."""
+        whole = self._forced([turn for turn in turns if turn.end - turn.start <= _LONGEST], is_judged=True)
+        sure = {turn: _Placed.of({0: done}) for turn, done in whole.items() if done.worst_fit >= _SURE_FIT}
+        doubted = [turn for turn in turns if turn not in sure]
+        return sure | self._in_pieces(doubted) if doubted else sure
+
+    def _in_pieces(self, turns: Sequence[Turn]) -> dict[Turn, _Placed]:
+        """Find which parts of each text were said, and when, and align those."""
+        texts = listen_to_turns(turns, self.corpus, self.track, self.system, self.workers)
+        pieces = [text.turns() for text in texts]
+        forced = self._forced([piece for of_turn in pieces for piece in of_turn.values()], is_judged=True)
+        placed = {}
+        for turn, text, of_turn in zip(turns, texts, pieces, strict=True):
+            words, phones = _Placed.of({first: forced[piece] for first, piece in of_turn.items() if piece in forced})
+            placed[turn] = _Placed(_confirmed(words, text), phones)
+        return placed
+
+    def _forced(self, turns: Sequence[Turn], is_judged: bool) -> dict[Turn, AlignedTurn]:
+        audio, path = self.corpus.audio, self.corpus.folder / REFERENCE
+        aligned = align_turns(
+            turns, audio, self.system, track=self.track, workers=self.workers, path=path, is_judged=is_judged
+        )
+        self.guessed.update(aligned.guessed)
+        self.reports.update(aligned.reports)
+        return {done.turn: done for done in aligned.turns}
 
 
 def _confirmed(words: Mapping[int, Word], text: Sought) -> dict[int, Word]:

@@ -73,8 +73,6 @@ def listen_to_turns(
     turns: Sequence[Turn], corpus: Corpus, track: Track, system: System, workers: Workers
 ) -> list[Sought]:
     """What was heard in each of a corpus's turns, which are given here in spoken form."""
-    if not turns:
-        return []
     texts: dict[str, list[str]] = {}
     for turn in turns:
         texts.setdefault(turn.recording.casefold(), []).extend(words_of(turn))

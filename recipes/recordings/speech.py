@@ -110,21 +110,28 @@ class Listener(Protocol):
     @property
     def encoder(self) -> Encoder | None: ...
 
-    def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]: ...
+    @property
+    def stride(self) -> int:
+        """Alignment needs only one frame in so many."""
+
+    def turn_features(self, speech: Speech, device: str, is_coarse: bool = False) -> list[np.ndarray]:
+        """If `is_coarse`, the frames between those of the `stride` are interpolated."""
 
 
 class CepstralListener(NamedTuple):
     acoustic: Model
     levelling: bool
-    is_coarse: bool = False  # enough for alignment; see `project`
     encoder: None = None
 
-    def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]:
+    @property
+    def stride(self) -> int:
+        return stride_of(on_cepstra(self.acoustic).projection)
+
+    def turn_features(self, speech: Speech, device: str, is_coarse: bool = False) -> list[np.ndarray]:
         model = on_cepstra(self.acoustic)
         turns = turn_cepstra(speech, model.front_end, device, self.levelling)
         return [
-            projected(cepstra, model.projection, device, self.is_coarse) if len(cepstra) else cepstra
-            for cepstra in turns
+            projected(cepstra, model.projection, device, is_coarse) if len(cepstra) else cepstra for cepstra in turns
         ]
 
 
@@ -133,8 +140,9 @@ class TandemListener(NamedTuple):
     encoder: Encoder
     chopping: Chopping
     levelling: bool
+    stride: int = 1
 
-    def turn_features(self, speech: Speech, device: str) -> list[np.ndarray]:
+    def turn_features(self, speech: Speech, device: str, is_coarse: bool = False) -> list[np.ndarray]:
         """Turns that meet are heard together, and a short one with its surroundings."""
         segments = [Segment(turn.start, turn.end, "speech") for turn in speech.turns]
         passages, duration = chop_turns(speech.source.blocks(), segments, False, self.chopping)
@@ -162,11 +170,9 @@ class Aligning(NamedTuple):
     device: str
 
     def run(self) -> AlignedSpeech:
-        listener, model, stride = self.listener, acoustic_model(self.listener.acoustic), 1
-        if isinstance(listener, CepstralListener):
-            listener, stride = listener._replace(is_coarse=True), stride_of(model.projection)
-        alignments, fits, effort = [], list[np.ndarray | None](), Effort(WIDE_BEAMS, stride)
-        for turn, features in enumerate(listener.turn_features(self.speech, self.device)):
+        listener, model = self.listener, acoustic_model(self.listener.acoustic)
+        alignments, fits, effort = [], list[np.ndarray | None](), Effort(WIDE_BEAMS, listener.stride)
+        for turn, features in enumerate(listener.turn_features(self.speech, self.device, is_coarse=True)):
             words = self.speech.pronunciations(turn)
             alignment = force_align(model.hmms, model.mixtures, features, words, torch.device(self.device), effort)
             alignments.append(alignment)
