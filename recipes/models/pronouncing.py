@@ -15,7 +15,7 @@ from recipes.settings.sections import Model, Models
 from recognizer.search.fillers import Fillers, network_with_fillers
 from recognizer.search.network import Network
 from recognizer.words import letter_to_sound
-from recognizer.words.dictionary import describe_guesses, pronounce, read_dictionary
+from recognizer.words.dictionary import FlatLexicon, describe_guesses, pronounce, read_dictionary
 from recognizer.words.lexicon import Lexicon
 from scoring.files import InputError
 from scoring.report import first_few
@@ -52,6 +52,13 @@ def listed(dictionary: Dictionary) -> Lexicon:
     return read_dictionary(lexicon_path(dictionary.lexicon), dictionary.phones, dictionary.variants, dictionary.words)
 
 
+@resident(keep=1)
+@compiled
+def flat_lexicon(dictionary: Dictionary) -> FlatLexicon:
+    return FlatLexicon.of(listed(dictionary))
+
+
+@resident(keep=1)
 @compiled
 def graphones(dictionary: Dictionary) -> lm.NgramModel:
     return letter_to_sound.learn(listed(dictionary), len(dictionary.phones))
@@ -59,7 +66,8 @@ def graphones(dictionary: Dictionary) -> lm.NgramModel:
 
 def pronunciations(dictionary: Dictionary, words: Collection[str]) -> tuple[Lexicon, Lexicon]:
     """The pronunciations of these words, and those among them that come from letter-to-sound."""
-    return pronounce(words, listed(dictionary), dictionary.phones, lambda: graphones(dictionary))
+    lexicon = flat_lexicon(dictionary).entries_for(words)
+    return pronounce(words, lexicon, dictionary.phones, lambda: graphones(dictionary))
 
 
 @cache

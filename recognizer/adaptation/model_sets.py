@@ -52,9 +52,10 @@ def save_sets(path: StrPath, base: Mixtures, sets: Mapping[str, Mixtures], share
 def load_sets(path: StrPath, base: Mixtures) -> Differences:
     arrays, facts = load_arrays(path, _KIND, _VERSION)
     sets: Differences = {}
+    is_for_base = facts.get("base") == _checksum(base)
     for key, values in sorted(arrays.items()):
         name, _, part = key.rpartition(".")
-        if facts.get("base") != _checksum(base) or part not in _STEPS or values.shape != getattr(base, part).shape:
+        if not is_for_base or part not in _STEPS or values.shape != getattr(base, part).shape:
             raise InputError("these model sets were made for another acoustic model; set models.sets to match", path)
         sets.setdefault(name, {})[part] = values
     return sets

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from lm.ngrams import NgramModel
 from recognizer.words import letter_to_sound
@@ -25,6 +28,34 @@ def read_dictionary(path: Path, phones: Sequence[str], weights: Path | None, add
     return lexicon
 
 
+class FlatLexicon(NamedTuple):
+    """A lexicon as columns, with a row for each pronunciation. So stored, it is read far faster than from its text."""
+
+    words: list[str]
+    phones: list[str]  # the number of each phone as a character
+    logprobs: np.ndarray
+
+    @classmethod
+    def of(cls, lexicon: Lexicon) -> FlatLexicon:
+        return cls(
+            [word for word, variants in lexicon.items() for _ in variants],
+            ["".join(map(chr, phones)) for variants in lexicon.values() for phones in variants],
+            np.array([logprob for variants in lexicon.values() for logprob in variants.values()]),
+        )
+
+    def entries_for(self, words: Collection[str]) -> Lexicon:
+        """As much of the lexicon as `pronounce` needs for these words."""
+        wanted, lexicon = {*words, *(part for word in words for part in _parts(word))}, Lexicon()
+        for row, word in enumerate(self.words):
+            if word in wanted:
+                lexicon.setdefault(word, {})[tuple(map(ord, self.phones[row]))] = float(self.logprobs[row])
+        return lexicon
+
+
+def _parts(word: str) -> list[str]:
+    return word.replace("-", " ").replace("_", " ").split()
+
+
 def pronounce(
     words: Collection[str], lexicon: Lexicon, phones: Sequence[str], graphones: Callable[[], NgramModel]
 ) -> tuple[Lexicon, Lexicon]:
@@ -35,7 +66,7 @@ def pronounce(
     """
     unlisted = [word for word in words if word not in lexicon]
     marks = {word: phone for word in unlisted if (phone := mark_phone(word, phones)) is not None}
-    parts = {word: word.replace("-", " ").replace("_", " ").split() for word in unlisted if word not in marks}
+    parts = {word: _parts(word) for word in unlisted if word not in marks}
     unknown = sorted({part for compound in parts.values() for part in compound if part not in lexicon})
     readings = letter_to_sound.pronounce(graphones(), unknown) if unknown else ()
     guessed = {word: {sounds: 0.0} for word, sounds in zip(unknown, readings, strict=True) if sounds}
