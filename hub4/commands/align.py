@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
+from recognizer.torch_import import import_torch_quickly
 from scoring.guard import will_write
 lazy from recipes.aligning import align, will_write_textgrids, write_textgrids
 lazy from recipes.models.pronouncing import report_guesses
@@ -33,6 +34,7 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the times of a corpus's words and phones."""
+    import_torch_quickly()
     given = read_corpus(corpus)
     will_write(out, phones)
     if textgrid:

@@ -10,6 +10,7 @@ import typer
 
 from hub4.commands import describe
 from hub4.commands.options import AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
+from recognizer.torch_import import import_torch_quickly
 from scoring.files import InputError
 from scoring.guard import will_write
 lazy from recipes import segment
@@ -47,6 +48,7 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Label speech, telephone, music+speech, music and noise, and who is speaking."""
+    import_torch_quickly()
     counted = [f"segmenter.speaker_count={speaker_count}"] if speaker_count else []
     segmenter, files = load_system(system, [*(settings or ()), *counted]).segmenter, recordings(audio)
     will_write(out, speakers, plot)

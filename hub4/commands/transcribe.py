@@ -9,6 +9,7 @@ import typer
 
 from hub4.commands import describe
 from hub4.commands.options import AllowCommands, AudioTrack, Device, Jobs, Scheduler, Set, SystemName, command, working
+from recognizer.torch_import import import_torch_quickly
 from scoring.guard import will_write
 lazy from recipes.hypotheses import will_write_graphs, write_graphs, write_lists
 lazy from recipes.outputs.transcripts import FORMATS, write_transcript
@@ -43,6 +44,7 @@ def main(
     cache: Annotated[Path | None, typer.Option(help="Keep finished stages here, so that a rerun resumes.")] = None,
 ) -> None:
     """Turn recordings into time-marked words."""
+    import_torch_quickly()
     loaded_system = system_to_run(system, settings or ())
     names = recordings(audio)
     will_write(out, nbest)

@@ -8,6 +8,7 @@ from typing import Any
 lazy from transformers.utils import logging as transformers_logging
 
 from recognizer.neural.checkpoint import CONFIG, read_json
+from recognizer.torch_import import complete_torch
 from scoring.files import InputError
 
 SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
@@ -19,6 +20,7 @@ def loading(folder: Path, kinds: Container[str], wanted: str) -> Iterator[None]:
     kind = str(read_json(folder / CONFIG).get("model_type"))
     if kind not in kinds:  # the settings of some other kinds fetch files as they are read
         raise InputError(f"not {wanted} that transformers loads (its model_type is {kind})", folder)
+    complete_torch()
     transformers_logging.disable_progress_bar()
     try:
         yield

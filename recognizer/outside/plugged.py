@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from recognizer.torch_import import complete_torch
 from recognizer.words.timed import TimedWord
 from scoring.files import InputError
 
@@ -56,6 +57,7 @@ def plugged_in() -> list[str]:
 def find(name: str | None) -> Callable[..., Any]:
     if name is None:
         raise InputError("there is no object to call; give one, as in --set python.object=my_module:recognise")
+    complete_torch()
     try:
         return REGISTERED.get(name) or (installed()[name].load() if name in installed() else pkgutil.resolve_name(name))
     except (ImportError, AttributeError, ValueError) as error:
