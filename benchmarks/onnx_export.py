@@ -45,9 +45,11 @@ def export(folder: Path) -> None:
 
 
 def quantise(folder: Path) -> None:
+    """The weights get 7 bits. With 8, ONNX Runtime's fast product saturates without VNNI, and no word comes out."""
     from onnxruntime.quantization import quantize_dynamic
 
-    quantize_dynamic(folder / "float32/model.onnx", folder / "model.onnx", ["MatMul"], per_channel=True)
+    source, target = folder / "float32/model.onnx", folder / "model.onnx"
+    quantize_dynamic(source, target, ["MatMul"], per_channel=True, reduce_range=True)
     shutil.rmtree(folder / "float32")
 
 
