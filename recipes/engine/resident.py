@@ -10,7 +10,7 @@ from recipes.engine.cache import Cache, Entry, default_folder
 from recipes.engine.fingerprints import fingerprint, key_of
 from recipes.engine.timing import untimed
 
-_KEPT_ON_DISK = 1_000_000_000  # bytes for each builder
+_KEPT_ON_DISK = 1_000_000_000  # bytes for each builder, and the entry that passes them: so two encoders fit
 _lock = threading.RLock()
 
 

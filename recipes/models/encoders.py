@@ -8,7 +8,7 @@ from recipes.engine.resident import compiled, resident
 from recognizer.devices import has_avx2, has_int8
 from recognizer.neural.batched import BatchedConformer
 from recognizer.neural.checkpoint import Checkpoint, folder_of, is_conformer
-from recognizer.neural.conformer import Conformer
+from recognizer.neural.conformer import Conformer, with_positions
 from recognizer.neural.other_models import OtherModel
 from recognizer.neural.quantised import QuantisedConformer, for_avx2
 from recognizer.neural.tdt.networks import Decoder
@@ -42,7 +42,7 @@ def load_encoder(encoder: Encoder) -> Conformer | OtherModel:
 @compiled
 def neural_weights(checkpoint: Checkpoint, precision: str, is_packed: bool) -> Weights:
     weights = read_weights(folder_of(checkpoint), precision)
-    return for_avx2(weights) if is_packed else weights
+    return with_positions(for_avx2(weights)) if is_packed else weights
 
 
 @resident(keep=1)

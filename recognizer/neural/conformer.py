@@ -25,7 +25,7 @@ class Conformer:
         self.weights, self.dtype, self.device = weights, dtype, device
         self.head = torch.from_numpy(weights.head.weight).to(device), torch.from_numpy(weights.head.bias).to(device)
         self._tensors: dict[tuple[int, torch.dtype], torch.Tensor] = {}
-        self._positions: dict[int, list[torch.Tensor]] = {}
+        self._positions = {_REACH: [*map(self.tensor, weights.positions)]} if weights.positions else {}
 
     def encode(
         self, pieces: Sequence[np.ndarray], kept: Sequence[np.ndarray] | None = None, layers: Sequence[int] = ()
@@ -127,6 +127,11 @@ class Conformer:
     def _norm(self, frames: torch.Tensor, norm: Norm) -> torch.Tensor:
         gain, bias = (self.tensor(part, torch.float32) for part in norm)
         return functional.layer_norm(frames, gain.shape, gain, bias, EPSILON)
+
+
+def with_positions(weights: Weights) -> Weights:
+    """With the keys of the distances within half a minute, which take as long to make as ten seconds take to encode."""
+    return weights._replace(positions=[keys.numpy() for keys in Conformer(weights, torch.float32).positions(_REACH)])
 
 
 def attend(

@@ -4,7 +4,7 @@ Batch normalisation and constant factors are folded into the layers beside them,
 become one, and each matrix is stored as (inputs, outputs). In int8 each output of a matrix has its own scale.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,6 +71,7 @@ class Weights(NamedTuple):
     embed: Linear
     blocks: list[Block]
     head: Filter  # (outputs, width): to the tokens of CTC, or to a transducer's joint network
+    positions: Sequence[np.ndarray] = ()  # from `conformer.with_positions`
 
 
 def as_tensor(weight: np.ndarray) -> torch.Tensor:
