@@ -15,6 +15,7 @@ from recognizer.acoustics.mixtures import Mixtures, Scorer
 from recognizer.adaptation.model_sets import Differences, load_sets, restore
 from recognizer.neural.checkpoint import folder_of
 from recognizer.neural.conformer import Conformer
+from recognizer.search.acoustic_lookahead import PhoneLoop, phone_loop
 from scoring.files import InputError
 
 
@@ -30,6 +31,11 @@ class ModelSet(NamedTuple):
 @resident(keep=4)
 def acoustic_model(model: Model) -> AcousticModel:
     return sphinx.read_model(lm.seed_path().with_name("en-us")) if model == "seed" else load_model(model)
+
+
+@resident(keep=2)
+def lookahead_loop(acoustic: Model) -> PhoneLoop:
+    return phone_loop(acoustic_model(acoustic).hmms)
 
 
 def on_cepstra(acoustic: Model) -> AcousticModel:

@@ -43,6 +43,7 @@ class Search(Section):
     beam: float = Field(120.0, gt=0, le=5000, description="how far a path may fall below the best, in ln likelihood")
     word_beam: float = Field(85.0, gt=0, le=5000, description="the same at the end of a word")
     most_active: int = Field(5000, ge=10, le=1_000_000, description="HMMs at a time")
+    lookahead: bool = Field(False, description="prune by the frames to come too, which allows far fewer HMMs")
     graph_beam: float = Field(80.0, ge=0, le=5000, description="the same for a path to stay in the word graph")
     lm_weight: float = Field(9.0, gt=0, le=500, description="of the bigram's ln probabilities")
     word_penalty: float = Field(-5.0, description="added to a path at each word")

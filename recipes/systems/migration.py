@@ -20,6 +20,7 @@ BEFORE_IT_EXISTED: dict[str, Any] = {
     "segmenter.speaker_count": NONE,
     "segmenter.speaker_threshold": 0.72,  # which no model of that day reads
     "neural.missed_bonus": 0.0,
+    "search.lookahead": False,
     "adaptation.sample": 500,
     "adaptation.stride": 1,
     "mark_music": False,

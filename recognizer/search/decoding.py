@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from recognizer.acoustics.hmms import Hmms
+from recognizer.search.acoustic_lookahead import PhoneLoop, look_ahead
 from recognizer.search.alignment import align_path
 from recognizer.search.network import Network
 from recognizer.search.trace import best_path, word_graph
@@ -19,10 +20,18 @@ class Decoded(NamedTuple):
     posteriors: np.ndarray  # (frames,) of its words
 
 
-def decode(network: Network, hmms: Hmms, likelihoods: torch.Tensor, pruning: Pruning, graph_beam: float) -> Decoded:
-    """`likelihoods` is (frames, tied states), in ln."""
+def decode(
+    network: Network,
+    hmms: Hmms,
+    likelihoods: torch.Tensor,
+    pruning: Pruning,
+    graph_beam: float,
+    loop: PhoneLoop | None = None,
+) -> Decoded:
+    """`likelihoods` is (frames, tied states), in ln. With a `loop`, the search looks ahead."""
     emissions = emissions_of(likelihoods, hmms)
-    trace = search(network, hmms, emissions, pruning)
+    ahead = look_ahead(loop, emissions, pruning.lm_weight) if loop else None
+    trace = search(network, hmms, emissions, pruning, ahead)
     path = best_path(network, hmms, trace, pruning)
     graph = word_graph(network, hmms, trace, emissions, pruning, graph_beam)
     scores = graph.scores(pruning.lm_weight, pruning.word_penalty) / pruning.lm_weight

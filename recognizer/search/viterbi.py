@@ -1,7 +1,8 @@
 """Viterbi beam search by token passing (Young et al. 1989), with histogram pruning (Steinbiss et al. 1994).
 
 It leaves a trace of every word end that survived, each pointing to the word end before it.
-Scores are ln likelihoods, with the language model's ln probabilities weighted in.
+Scores are ln likelihoods, with the language model's ln probabilities weighted in. Pruning goes by a path's
+prospect: its score, plus any acoustic look-ahead from its state.
 """
 
 from typing import NamedTuple
@@ -24,10 +25,11 @@ _TOKEN = np.dtype(
         *[(f"state{i}", "u2") for i in range(3)],
         ("node", "i4"),
         ("leave", "f4"),
+        ("prospect", "f4"),  # the best of its three states'
     ],
     align=True,
 )
-_EXIT = np.dtype([("node", "i4"), ("score", "f4"), ("origin", "i4")])
+_EXIT = np.dtype([("node", "i4"), ("score", "f4"), ("origin", "i4"), ("ahead", "f4")])  # its state's look-ahead
 WORD_END = np.dtype([("node", "i4"), ("score", "f4"), ("origin", "i4"), ("time", "i4")])
 _NEVER = float32(-1e30)
 _BINS = 128
@@ -52,12 +54,18 @@ class _Beam(NamedTuple):
     place: np.ndarray
 
 
-def search(network: Network, hmms: Hmms, emissions: np.ndarray, pruning: Pruning) -> np.ndarray:
-    """The WORD_END trace, in time order; the first is the start. `emissions` comes from `emissions_of`."""
+def search(
+    network: Network, hmms: Hmms, emissions: np.ndarray, pruning: Pruning, ahead: np.ndarray | None = None
+) -> np.ndarray:
+    """The WORD_END trace, in time order; the first is the start.
+
+    `emissions` comes from `emissions_of`, and `ahead` from `look_ahead`.
+    """
+    ahead = np.zeros_like(emissions[:1]) if ahead is None else ahead  # the last row stands for all later frames
     room = min(8 * pruning.most_active + 50_000, 4 * len(network.nodes))
     tokens, exits, entries = np.empty(room, _TOKEN), np.empty(room, _EXIT), np.empty(_ENTRIES, _EXIT)
     beam = _Beam(tokens, exits, entries, np.zeros(len(network.nodes), np.uint32))
-    return _search(network, hmms.states, leaving(hmms), emissions, pruning, beam)
+    return _search(network, hmms.states, leaving(hmms), emissions, ahead, pruning, beam)
 
 
 def leaving(hmms: Hmms) -> np.ndarray:
@@ -79,51 +87,68 @@ def emissions_of(scores: torch.Tensor, hmms: Hmms) -> np.ndarray:
 
 @kernel
 def _search(
-    network: Network, states: np.ndarray, leave: np.ndarray, emissions: np.ndarray, pruning: Pruning, beam: _Beam
+    network: Network,
+    states: np.ndarray,
+    leave: np.ndarray,
+    emissions: np.ndarray,
+    ahead: np.ndarray,
+    pruning: Pruning,
+    beam: _Beam,
 ) -> np.ndarray:
     trace = np.empty(4096, WORD_END)
     first = beam.exits[0]
     first.node, first.score, first.origin = network.start, pruning.lm_weight * network.nodes[network.start].lookahead, 0
+    first.ahead = 0
     active, exits, traced = 0, 1, 0
     best, width = float32(first.score), float32(pruning.beam)
     for time in range(len(emissions) + 1):
         last = time == len(emissions)
         floor, word_floor = best - width, _NEVER if last else best - float32(pruning.word_beam)
         emission = emissions[min(time, len(emissions) - 1)]
+        before, after = ahead[min(max(time - 1, 0), len(ahead) - 1)], ahead[min(time, len(ahead) - 1)]
         if time:
-            active, exits, best = _step(beam, active, _NEVER / 2 if last else floor, emission)
+            active, exits, best = _step(beam, active, _NEVER / 2 if last else floor, emission, before, after)
         else:
             best = _NEVER
         if traced + exits > len(trace):
             trace = np.concatenate((trace, np.empty(traced + exits, WORD_END)))
         exits, traced = _end_words(network, beam.exits, exits, trace, traced, time, word_floor, pruning)
         if not last:
-            active, best = _enter(network, states, leave, beam, active, exits, emission, best, floor, width, pruning)
+            active, best = _enter(
+                network, states, leave, beam, active, exits, emission, after, best, floor, width, pruning
+            )
             width = _histogram_width(beam.tokens, active, best, pruning)
     return trace[:traced]
 
 
 @lean_kernel
-def _step(beam: _Beam, active: int, floor: float, emission: np.ndarray) -> tuple[int, int, float]:
-    """Drop the tokens below `floor`, list those that can leave their HMM, and take the others one frame on."""
+def _step(
+    beam: _Beam, active: int, floor: float, emission: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> tuple[int, int, float]:
+    """Drop the tokens below `floor`, list those that can leave their HMM, and take the others one frame on.
+
+    `before` and `after` are the look-ahead at the frame that they were at, and at this one.
+    """
     tokens, exits, _, place = beam
     best, count, i = _NEVER, 0, 0
     while i < active:
         token = tokens[i]
         a, b, c = token.score0, token.score1, token.score2
-        if max(a, b, c) < floor:
+        if token.prospect < floor:
             active -= 1
             tokens[i] = tokens[active]
             place[token.node] = i
             continue
         exit = exits[count]  # always written, and kept only if it counts: a branch here is mispredicted
         exit.node, exit.score, exit.origin = token.node, c + token.leave, token.origin2
-        count += c + token.leave >= floor
+        exit.ahead = before[token.state2]
+        count += exit.score + exit.ahead >= floor
         first, second, third = token.origin0, token.origin1, token.origin2
         token.origin2, token.origin1 = second if b > c else third, first if a > b else second
         a, b, c = a + emission[token.state0], max(a, b) + emission[token.state1], max(b, c) + emission[token.state2]
         token.score0, token.score1, token.score2 = a, b, c
-        best = max(best, max(a, b, c))
+        token.prospect = max(a + after[token.state0], b + after[token.state1], c + after[token.state2])
+        best = max(best, token.prospect)
         i += 1
     return active, count, best
 
@@ -146,7 +171,7 @@ def _end_words(
         prefetch(nodes, exits[min(i + 2 * _AHEAD, count - 1)].node)
         exit, node = exits[i], nodes[exits[i].node]
         if node.ends != NO_WORD:
-            if exit.score < floor:
+            if exit.score + exit.ahead < floor:
                 continue
             if word[node.ends] >= 0:
                 exit.score += pruning.word_penalty
@@ -169,6 +194,7 @@ def _enter(
     active: int,
     count: int,
     emission: np.ndarray,
+    after: np.ndarray,
     best: float,
     floor: float,
     width: float,
@@ -182,11 +208,12 @@ def _enter(
         prefetch(nodes, exits[min(done + 2 * _AHEAD, count - 1)].node)
         prefetch(arcs, nodes[exits[min(done + _AHEAD, count - 1)].node].first_arc)
         source, so_far, origin = exits[done].node, exits[done].score, exits[done].origin
+        ahead = exits[done].ahead
         done += 1
         for a in range(np.uint32(nodes[source].first_arc), np.uint32(nodes[source + 1].first_arc)):
             arc = arcs[a]
             score, target = so_far + lm_weight * arc.weight, np.uint32(arc.target)
-            if score < floor:
+            if score + ahead < floor:
                 break
             if arc.state < 0:
                 i = place[target]
@@ -199,15 +226,17 @@ def _enter(
                     i = place[target] = np.uint32(count)
                     count += 1
                 exits[i].node, exits[i].score, exits[i].origin = target, score, origin | (arc.state == BACKOFF)
+                exits[i].ahead = ahead
                 continue
             score += emission[np.uint32(arc.state)]
-            if score < best - width:
+            onward = after[np.uint32(arc.state)]
+            if score + onward < best - width:
                 continue
-            best = max(best, score)
+            best = max(best, score + onward)
             prefetch(place, target)
             prefetch(nodes, target)
             entry = entries[waiting]
-            entry.node, entry.score, entry.origin = target, score, origin
+            entry.node, entry.score, entry.origin, entry.ahead = target, score, origin, onward
             waiting += 1
             if waiting == len(entries):
                 active, waiting = _activate(nodes, states, leave, beam, active, waiting), 0
@@ -221,16 +250,17 @@ def _activate(nodes: np.ndarray, states: np.ndarray, leave: np.ndarray, beam: _B
     for n in range(waiting):
         prefetch(tokens, place[entries[min(n + _AHEAD, waiting - 1)].node])
         target, score, origin = np.uint32(entries[n].node), entries[n].score, entries[n].origin
-        i = place[target]
+        i, prospect = place[target], score + entries[n].ahead
         if i < active and tokens[i].node == target:
             if score > tokens[i].score0:
                 tokens[i].score0, tokens[i].origin0 = score, origin
+                tokens[i].prospect = max(tokens[i].prospect, prospect)
         elif active < len(tokens):
             token, hmm = tokens[active], np.uint32(nodes[target].hmm)
             token.score0, token.score1, token.score2, token.origin0 = score, _NEVER, _NEVER, origin
             token.state0, token.state1, token.state2 = states[hmm, 0], states[hmm, 1], states[hmm, 2]
             token.node, token.leave = target, leave[token.state0] + leave[token.state1] + leave[token.state2]
-            place[target] = active
+            token.prospect, place[target] = prospect, active
             active += 1
     return active
 
@@ -242,7 +272,7 @@ def _histogram_width(tokens: np.ndarray, active: int, best: float, pruning: Prun
         return float32(pruning.beam)
     counts, scale = np.zeros(_BINS + 1, np.int32), float32(_BINS / pruning.beam)
     for token in tokens[:active]:
-        counts[np.uint32(min((best - max(token.score0, token.score1, token.score2)) * scale, float32(_BINS)))] += 1
+        counts[np.uint32(min((best - token.prospect) * scale, float32(_BINS)))] += 1
     bins, kept = 1, counts[0]
     while bins < _BINS and kept + counts[bins] <= pruning.most_active:
         kept += counts[bins]

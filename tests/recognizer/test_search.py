@@ -10,6 +10,7 @@ import torch
 from scipy.special import logsumexp
 
 from recognizer.rescoring import nbest_lists
+from recognizer.search.acoustic_lookahead import look_ahead, phone_loop
 from recognizer.search.alignment import align_path
 from recognizer.search.bigram import bigram_of
 from recognizer.search.expansion import expand
@@ -101,6 +102,43 @@ def test_a_narrow_search_still_gives_a_whole_path(seed):
     assert case.path.times[0] == 0
     assert case.path.times[-1] > 180
     assert (np.diff(case.path.times) >= 3 * case.network.words.length[case.path.pronunciations]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_look_ahead_is_the_best_way_on_through_a_loop_of_triphones(seed):
+    case = searched(seed, frames=12)
+    ahead = look_ahead(phone_loop(case.hmms), case.emissions, WEIGHT)
+    steps = np.where(np.eye(len(case.hmms.stay)), 0, -np.inf)  # from a state to a state
+    hmms = {context: case.hmms.states[hmm] for context, hmm in np.ndenumerate(case.hmms.triphones)}
+    for (_, phone, _, right), (_, _, last) in hmms.items():
+        firsts = [states[0] for (_, *following, _), states in hmms.items() if following == [right, phone]]
+        steps[last, firsts] = np.maximum(steps[last, firsts], -0.5 * WEIGHT)
+    for first, middle, last in case.hmms.states:
+        steps[first, middle] = steps[middle, last] = 0
+    backward = np.zeros(len(steps))
+    for time in reversed(range(12)):
+        assert ahead[time] == pytest.approx(backward - backward.max(), abs=1e-4)
+        backward = (steps + case.emissions[time] + backward).max(1)
+
+
+def test_looking_ahead_changes_no_score_and_loses_less_to_pruning():
+    """The frames are noise, in which the states of one path stand out a little, as those of speech would."""
+
+    def best_score(case, emissions, pruning, ahead=None):
+        trace = search(case.network, case.hmms, emissions, pruning, ahead)
+        graph = word_graph(case.network, case.hmms, trace, emissions, pruning, 1.0)
+        return (scores := graph.scores(WEIGHT, PENALTY))[best_arcs(graph, scores)].sum()
+
+    narrow, blind_losses, losses = Pruning(10.0, 10.0, 10, WEIGHT, PENALTY), [], []
+    for case in (searched(seed, 60) for seed in range(20)):
+        said = align_path(case.hmms, case.network.words, case.path, case.emissions).states(case.hmms)
+        emissions = case.emissions - 2
+        emissions[np.arange(60), said] += 2
+        exact, ahead = best_score(case, emissions, UNPRUNED), look_ahead(phone_loop(case.hmms), emissions, WEIGHT)
+        assert best_score(case, emissions, UNPRUNED, ahead) == pytest.approx(exact, abs=1e-2)
+        blind_losses.append(exact - best_score(case, emissions, narrow))
+        losses.append(exact - best_score(case, emissions, narrow, ahead))
+    assert np.count_nonzero(np.round(losses)) < np.count_nonzero(np.round(blind_losses)) / 2
 
 
 @pytest.mark.parametrize("seed", range(6))

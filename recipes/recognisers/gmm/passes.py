@@ -61,7 +61,14 @@ def adapt_to_first_pass(
     for _ in range(settings.passes if settings.mllr else 0):
         decoding = [
             Decoding(
-                pieces[n].features, pieces[n].sources, adapted[n], pruning, graph_beam, workers.device, settings.stride
+                features=pieces[n].features,
+                sources=pieces[n].sources,
+                adapted=adapted[n],
+                pruning=pruning,
+                graph_beam=graph_beam,
+                looks_ahead=system.search.lookahead,
+                device=workers.device,
+                stride=settings.stride,
             )
             for n in numbers
         ]
@@ -88,7 +95,7 @@ def last_pass(
 ) -> list[WordGraph]:
     pruning, graph_beam = _pruning(system.search, 1.0), system.search.graph_beam
     decoding = [
-        Decoding(piece.features, piece.sources, models, pruning, graph_beam, workers.device)
+        Decoding(piece.features, piece.sources, models, pruning, graph_beam, system.search.lookahead, workers.device)
         for piece, models in zip(pieces, adapted, strict=True)
     ]
     return [decoded.graph for decoded in workers.run("last pass", decoding)]

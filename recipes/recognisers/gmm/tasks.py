@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from recipes.models.acoustic import ModelSet, acoustic_model, mixtures, scorer
+from recipes.models.acoustic import ModelSet, acoustic_model, lookahead_loop, mixtures, scorer
 from recipes.models.language import LanguageModel, language_model
 from recipes.models.pronouncing import NetworkSources, network
 from recipes.recognisers.listing import Lister
@@ -45,6 +45,7 @@ class Decoding(NamedTuple):
     adapted: Adapted
     pruning: Pruning
     graph_beam: float
+    looks_ahead: bool
     device: str
     stride: int = 1
 
@@ -56,7 +57,8 @@ class Decoding(NamedTuple):
         features = self.features if transforms.features is None else fmllr.apply(transforms.features, self.features)
         hmms = acoustic_model(self.sources.acoustic).hmms
         likelihoods = score.coarsely(features, self.stride)
-        return decode(network(self.sources)[0], hmms, likelihoods, self.pruning, self.graph_beam)
+        loop = lookahead_loop(self.sources.acoustic) if self.looks_ahead else None
+        return decode(network(self.sources)[0], hmms, likelihoods, self.pruning, self.graph_beam, loop)
 
 
 class Adapting(NamedTuple):
