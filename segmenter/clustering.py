@@ -21,7 +21,7 @@ import numpy as np
 from segmenter.viterbi import best_path
 
 # To fit these again, take the values at which `hub4 segment --speakers` has the least diarisation error.
-_NOISE = 1.5  # seconds of speech whose vector is half noise
+_NOISE = 3.0  # seconds of speech whose vector is half noise
 _CHANGE_COST = 2.5  # in ln likelihood, of which a second of speech gives about 3 more to its speaker than to another
 _ROUNDS = 2
 

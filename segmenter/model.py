@@ -17,7 +17,7 @@ from scoring.files import InputError, StrPath
 from segmenter.features.cepstra import class_cepstra
 from segmenter.features.cues import class_cues
 from segmenter.features.frames import Frames
-from segmenter.features.vectors import INPUTS
+from segmenter.features.vectors import INPUTS, Odds
 from segmenter.segments import KINDS, SEXES
 from segmenter.sex import SexModel
 
@@ -29,7 +29,7 @@ _WIDTHS, _SEX_WIDTHS = {"cues": 374, "cepstra": 39}, (1, 14)  # of the features
 _KIND = "segmenter"
 _FIRST_VERSION, _VERSION = 1, 2  # of the format; the first is that of release 0.1.0, and has no networks
 _PREFIXES = ("classes.", "sex.pitch.", "sex.cepstra.")
-_NETWORKS = ("bottleneck", "voices")
+_NETWORKS = ("bottleneck", "voices", "detector")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +41,21 @@ class Model:
     classes: Mixtures  # a codebook for each class, which its beginning, middle and end states share
     sexes: SexModel
     voices: tuple[Layer, ...]  # the network of speaker vectors; without one, speakers are found by BIC alone
+    detector: tuple[Layer, ...]  # the network that gives `Odds`; a model has it if it has `voices`
 
     def project(self, features: torch.Tensor) -> torch.Tensor:
+        """The network hears a mirror image beyond each end, since a step that is merely repeated is a held note."""
+        if reach := sum(layer.reach for layer in self.bottleneck):
+            mirrored = np.pad(np.arange(len(features)), reach, "reflect")
+            features = project(features[mirrored], self.bottleneck)[reach:-reach]
         centre, projection = (torch.tensor(a, device=features.device) for a in (self.centre, self.projection))
-        return ((project(features, self.bottleneck) if self.bottleneck else features) - centre) @ projection
+        return (features - centre) @ projection
 
     def save(self, folder: StrPath) -> None:
         arrays = {"centre": self.centre, "projection": self.projection}
         for prefix, mixtures in zip(_PREFIXES, (self.classes, *self.sexes), strict=True):
             arrays |= mixtures.to_arrays(prefix)
-        networks = dict(zip(_NETWORKS, (self.bottleneck, self.voices), strict=True))
+        networks = dict(zip(_NETWORKS, (self.bottleneck, self.voices, self.detector), strict=True))
         for name, layers in networks.items():
             arrays |= layer_arrays(layers, f"{name}.")
         shapes = {name: layer_shapes(layers) for name, layers in networks.items()}
@@ -70,10 +75,10 @@ def load_model(name: str | Path) -> Model:
         raise InputError(f"the segmenter model is {', '.join(shipped)} or a folder with a {FILE}, not {str(name)!r}")
     arrays, facts = load_arrays(file_in(path.parent, FILE), _KIND, _FIRST_VERSION, _VERSION)
     with suppress(KeyError, TypeError, ValueError):
-        bottleneck, voices = (layers_from(arrays, facts.get(name, ()), f"{name}.") for name in _NETWORKS)
+        bottleneck, voices, detector = (layers_from(arrays, facts.get(name, ()), f"{name}.") for name in _NETWORKS)
         classes, *sexes = (Mixtures.from_arrays(arrays, prefix) for prefix in _PREFIXES)
         centre, projection = arrays["centre"], arrays["projection"]
-        model = Model(facts["features"], bottleneck, centre, projection, classes, SexModel(*sexes), voices)
+        model = Model(facts["features"], bottleneck, centre, projection, classes, SexModel(*sexes), voices, detector)
         if _is_consistent(model):
             return model
     raise InputError("the segmenter model is damaged: its parts do not fit together", path)
@@ -92,7 +97,11 @@ def _is_consistent(model: Model) -> bool:
     inputs, width = model.projection.shape
     return (
         output_width(model.voices, INPUTS) > 1
-        and all(type(layer.frames) is int and layer.frames == 1 for layer in model.bottleneck + model.voices)
+        and (output_width(model.detector, INPUTS) == len(Odds._fields) if model.voices else not model.detector)
+        and all(
+            type(layer.frames) is int and layer.frames == 1
+            for layer in model.bottleneck + model.voices + model.detector
+        )
         and inputs == output_width(model.bottleneck, _WIDTHS[model.features])
         and model.centre.shape == (inputs,)
         and model.centre.dtype == model.projection.dtype == np.float32

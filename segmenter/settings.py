@@ -23,8 +23,9 @@ class Settings(BaseModel):
     change_cost: float = Field(7.0, ge=0, description="of a change of class")
     speech_change_cost: float = Field(30.0, ge=0, description="of a change from one class of speech to another")
     speech_bonus: float = Field(0.4, description="added to speech at each step: more loses less, and takes more music")
-    music_cost: float = Field(2.0, description="taken from music at each step: more loses less speech over music")
+    music_cost: float = Field(0.6, description="taken from music at each step: more loses less speech over music")
     noise_cost: float = Field(1.5, description="taken from noise at each step: more loses less speech in a crowd")
+    detector_weight: float = Field(0.7, ge=0, le=100, description="of the detector's odds, beside the mixtures' scores")
     shortest_speech: float = Field(0.8, ge=0.7, le=30, description="seconds")
     shortest_gap: float = Field(1.5, ge=0.7, le=30, description="seconds of music or noise")
     longest_pause: float = Field(1.6, ge=0, le=60, description="seconds between margins that still count as speech")
@@ -34,7 +35,7 @@ class Settings(BaseModel):
     speakers: bool = Field(True, description="find speakers and their sex")
     speaker_count: int | None = Field(None, ge=1, le=1000, description="in each recording, if it is known")
     speaker_threshold: float = Field(
-        0.72, ge=-1, le=2, description="of two voices' likeness: less gives fewer speakers"
+        0.77, ge=-1, le=2, description="of two voices' likeness: less gives fewer speakers"
     )
     bic_weight: float = Field(1.4, gt=0, le=100, description="of BIC's penalty: more gives fewer speakers")
     shortest_piece: float = Field(15.0, ge=0.01, description="seconds from one cut of the chopper to the next")

@@ -15,8 +15,8 @@ from scoring.files import InputError
 from segmenter import bic
 from segmenter.classes import is_speech
 from segmenter.clustering import Stretches, diarise
-from segmenter.features.frames import Frames
-from segmenter.features.vectors import step_vectors
+from segmenter.features.frames import PER_STEP, Frames
+from segmenter.features.vectors import Odds, step_vectors
 from segmenter.features.voices import Voices, voice_features
 from segmenter.model import Model
 from segmenter.peaks import peaks
@@ -26,15 +26,20 @@ from segmenter.sex import SexModel
 
 NOBODY = -1
 _TELEPHONE = KINDS.index("telephone")
-_EAGERNESS = (
-    0.7,
-    0.5,
-    0.3,
-    0.1,
-)  # of BIC's weight, tried in turn to have at least as many clusters as there are speakers
-# The network's ln odds within which the mixtures decide the sex. It does better on men who raise their voices, and they
-# do on one low woman's voice in the development set, to which this was fitted.
-_DOUBT = 1.6
+# Shares of BIC's weight, tried in turn to have at least as many clusters as there are speakers.
+_EAGERNESS = 0.7, 0.5, 0.3, 0.1
+# The detector's ln odds within which the mixtures decide the sex. It does better on men who raise their voices, and they
+# on women with low ones. To fit it again, take the least at which `hub4 segment --turns` has such women right.
+_DOUBT = 1.2
+_UNVOICED_WEIGHT = 0.05  # of a step's say in the sex, beside the share of its frames that are voiced
+
+
+class Analysis(NamedTuple):
+    """What is known of a stretch before its speakers are."""
+
+    samples: torch.Tensor
+    frames: Frames
+    odds: Odds | None
 
 
 class Identity(NamedTuple):
@@ -47,36 +52,52 @@ def edge_levels(levels: np.ndarray) -> np.ndarray:
     return np.maximum(levels, np.concatenate([levels[:1], levels[:-1]]))
 
 
+class _Phrase(NamedTuple):
+    vector: np.ndarray  # summed over its steps
+    steps: int
+    is_after_gap: bool
+    weight: float  # of its say in its speaker's sex
+    detector_odds: float  # ln odds of a man, times that weight
+    mixture_odds: float
+
+
 class VectorSpeakers:
     """Numbers the phrases and keeps their vectors, so that the whole recording is clustered at once."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
         self._model, self._settings = model, settings
-        self._sums: list[np.ndarray] = []  # of each phrase: its vectors, then the network's and the mixtures' odds
-        self._steps: list[int] = []
-        self._after_gap: list[bool] = []
+        self._phrases: list[_Phrase] = []
         self._clusters: list[np.ndarray] = []  # of the phrases of each stretch
 
-    def label(self, samples: torch.Tensor, frames: Frames, kinds: np.ndarray, labelled: slice) -> np.ndarray:
+    def label(self, analysis: Analysis, kinds: np.ndarray, labelled: slice) -> np.ndarray:
         """The number of each labelled step's phrase, or `NOBODY`."""
+        samples, frames, odds = analysis
+        assert odds is not None  # a model with speaker vectors has a detector
         numbers, edges = np.full(len(kinds), NOBODY), edge_levels(frames.step_levels())
         first, inner = labelled.start, kinds[labelled]
         passages = [_phrases(edges, first + a, first + b) for a, b in runs(inner) if is_speech(inner[a])]
-        if passages:
-            voices, phrases = voice_features(samples, frames), list(chain.from_iterable(passages))
-            self._clusters.append(self._cluster(_moments(voices, passages, telephone=False)))
-            vectors, clusters = step_vectors(frames.fine_mels, self._model.voices), np.full(len(kinds), NOBODY)
-            for phrase, cluster in zip(phrases, self._clusters[-1], strict=True):
-                clusters[phrase] = cluster
-            odds = np.zeros(len(kinds), np.float32)
-            for cluster in np.unique(self._clusters[-1]):
-                steps = clusters == cluster
-                odds[steps] = self._male_odds(voices, steps, kinds)
-            for phrase in phrases:
-                numbers[phrase] = len(self._sums)
-                self._sums.append(np.append(vectors[phrase].sum(0), odds[phrase].sum()))
-                self._after_gap.append(phrase.start > first and numbers[phrase.start - 1] == NOBODY)
-                self._steps.append(phrase.stop - phrase.start)
+        if not passages:
+            return numbers[labelled]
+        voices, phrases = voice_features(samples, frames), list(chain.from_iterable(passages))
+        owners, clusters = self._cluster(_moments(voices, passages, telephone=False)), np.full(len(kinds), NOBODY)
+        self._clusters.append(owners)
+        for phrase, owner in zip(phrases, owners, strict=True):
+            clusters[phrase] = owner
+        mixture_odds = {owner: self._male_odds(voices, clusters == owner, kinds) for owner in set(owners)}
+        vectors = step_vectors(frames.fine_mels, self._model.voices)
+        weights = voices.voiced.reshape(-1, PER_STEP).mean(1) + _UNVOICED_WEIGHT
+        for phrase, owner in zip(phrases, owners, strict=True):
+            numbers[phrase], weight = len(self._phrases), weights[phrase].sum()
+            self._phrases.append(
+                _Phrase(
+                    vector=vectors[phrase].sum(0),
+                    steps=phrase.stop - phrase.start,
+                    is_after_gap=phrase.start > first and numbers[phrase.start - 1] == NOBODY,
+                    weight=weight,
+                    detector_odds=odds.male[phrase] @ weights[phrase],
+                    mixture_odds=weight * mixture_odds[owner],
+                )
+            )
         return numbers[labelled]
 
     def _male_odds(self, voices: Voices, steps: np.ndarray, kinds: np.ndarray) -> float:
@@ -96,19 +117,13 @@ class VectorSpeakers:
 
     def identities(self) -> list[Identity]:
         """Of each phrase."""
-        if not self._sums:
+        if not self._phrases:
             return []
-        sums = np.stack(self._sums) / STEP_RATE
-        phrases = Stretches(sums[:, :-2], np.array(self._steps) / STEP_RATE)
-        speakers = diarise(
-            phrases,
-            np.array(self._after_gap),
-            self._clusters,
-            self._settings.speaker_threshold,
-            self._settings.speaker_count,
-        )
-        network, mixtures = (np.bincount(speakers, odds) for odds in sums[:, -2:].T)
-        is_male = np.where(abs(network) > _DOUBT * np.bincount(speakers, phrases.seconds), network, mixtures) > 0
+        vectors, steps, after_gap, *votes = map(np.array, zip(*self._phrases, strict=True))
+        phrases, settings = Stretches(vectors / STEP_RATE, steps / STEP_RATE), self._settings
+        speakers = diarise(phrases, after_gap, self._clusters, settings.speaker_threshold, settings.speaker_count)
+        weight, detector, mixtures = (np.bincount(speakers, vote) for vote in votes)
+        is_male = np.where(abs(detector) > _DOUBT * weight, detector, mixtures) > 0
         return [Identity(speaker, "male" if is_male[speaker] else "female") for speaker in speakers.tolist()]
 
 
@@ -126,8 +141,9 @@ class BicSpeakers:
         self._sexes, self._weight = sexes, bic_weight
         self._known: list[_Speaker] = []
 
-    def label(self, samples: torch.Tensor, frames: Frames, kinds: np.ndarray, labelled: slice) -> np.ndarray:
+    def label(self, analysis: Analysis, kinds: np.ndarray, labelled: slice) -> np.ndarray:
         """The number of each labelled step's speaker, or `NOBODY`."""
+        samples, frames, _ = analysis
         voices = voice_features(samples, frames)
         numbers, edges = np.full(len(kinds), NOBODY), edge_levels(frames.step_levels())
         for telephone in (False, True):

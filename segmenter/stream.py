@@ -12,10 +12,11 @@ from recognizer.devices import CPU
 from recognizer.front_end.power import frame_power
 from segmenter.classes import classify, is_speech
 from segmenter.features.frames import analyse
+from segmenter.features.vectors import step_odds
 from segmenter.model import Model, class_features, load_model
 from segmenter.segments import KINDS, STEP, STEP_RATE, Segment, runs
 from segmenter.settings import Settings
-from segmenter.speakers import NOBODY, Identity, Speakers, edge_levels, speaker_finder
+from segmenter.speakers import NOBODY, Analysis, Identity, Speakers, edge_levels, speaker_finder
 
 STRETCH = 600 * STEP_RATE
 _CONTEXT = 10 * STEP_RATE  # on each side of a seam between stretches
@@ -105,11 +106,13 @@ def _label(
     samples = whole_steps(stretch.samples, device)
     frames = analyse(samples)
     levels = frames.step_levels()
-    kinds = classify(class_features(model.features, samples, frames), levels < _SILENCE, model, settings)
+    odds = step_odds(frames.fine_mels, model.detector) if model.detector else None
+    kinds = classify(class_features(model.features, samples, frames), odds, levels < _SILENCE, model, settings)
     kinds = kinds[_to_pauses(kinds, is_speech(kinds), levels)]
     labelled = kinds[stretch.labelled]
-    numbers = speakers.label(samples, frames, kinds, stretch.labelled) if speakers else np.full(len(labelled), NOBODY)
-    return labelled, numbers
+    if not speakers:
+        return labelled, np.full(len(labelled), NOBODY)
+    return labelled, speakers.label(Analysis(samples, frames, odds), kinds, stretch.labelled)
 
 
 def _to_pauses(labels: np.ndarray, speech: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ BEFORE_IT_EXISTED: dict[str, Any] = {
     "segmenter.split_at_silences": False,
     "segmenter.speaker_count": NONE,
     "segmenter.speaker_threshold": 0.72,  # which no model of that day reads
+    "segmenter.detector_weight": 0.0,
     "neural.missed_bonus": 0.0,
     "search.lookahead": False,
     "adaptation.sample": 500,

@@ -4,8 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import batched
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -26,15 +27,17 @@ from scoring.labels import condition_of, sex_of
 from segmenter import Segment
 from segmenter.model import FILE, Features
 from segmenter.segments import SEXES, Show
+from segmenter.training.detector import fit_detector
 from segmenter.training.fit import Examples, examples_of, fit, joined, seconds_by_kind
 from segmenter.training.simulation import SHOW_SECONDS, Voice, simulate_show
-from segmenter.training.voices import backgrounds, fit_voices, spectra_of
+from segmenter.training.voices import fit_voices
 
 CLASSES = "classes.rttm"
 _SHOWS_A_TASK = 15
 _VOICE_SECONDS = 240  # the most that is kept of one speaker
 _FRAME = 256  # samples
-_FEWEST_VOICES = 100  # of each sex, to train speaker vectors on
+_FEWEST_VOICES = 100  # of each sex, to train speaker vectors and a detector on
+_NETWORKS = {"voices": "the speaker vectors", "detector": "the detector"}
 
 
 class Recipe(Section):
@@ -46,55 +49,90 @@ class Recipe(Section):
     epochs: int = Field(2, ge=0, le=100, description="of MMI training, for cues")
     passes: int = Field(6, ge=0, le=100, description="of the network that the cues go through; 0 leaves it out")
     voice_updates: int = Field(1800, ge=0, description="of the network of speaker vectors; 0 keeps the shipped one")
+    detector_updates: int = Field(1600, ge=0, description="of the detector; 0 keeps the shipped one")
     seed: int = Field(0, ge=0, lt=2**31)
+
+
+class Featurising(NamedTuple):
+    """The examples in one recording with class labels."""
+
+    audio: Path
+    segments: list[Segment]
+    features: Features
+
+    def run(self) -> Examples:
+        samples = read_audio(self.audio)
+        if (end := max(segment.end for segment in self.segments)) > len(samples) / RATE + 1 or not len(samples):
+            cause = f"lasts {len(samples) / RATE:.2f} s, but {CLASSES} labels it up to {end:.2f} s"
+            raise InputError(cause, self.audio)
+        return examples_of(Show(samples, self.segments), self.features)
+
+
+class Simulating(NamedTuple):
+    """The examples in one simulated show for each seed."""
+
+    corpus: Path
+    seeds: list[int]
+    features: Features
+
+    def run(self) -> Examples:
+        voices, sources = _material(self.corpus)
+        return joined(examples_of(simulate_show(voices, sources, seed), self.features) for seed in self.seeds)
+
+
+class NetworkTraining(NamedTuple):
+    """The layers of one network that hears the spectrum. There are none if the corpus has too few speakers."""
+
+    corpus: Path
+    network: Literal["voices", "detector"]
+    updates: int
+    seed: int
+
+    def run(self) -> tuple[Layer, ...]:
+        voices, sources = _material(self.corpus)
+        if any(len({voice.name for voice in voices if voice.sex == sex}) < _FEWEST_VOICES for sex in SEXES):
+            return ()
+        train = fit_voices if self.network == "voices" else fit_detector
+        return train(voices, sources, self.updates, self.seed)
 
 
 def run(recipe: Recipe, out: Path, workers: Workers) -> str:
     """Write a segmenter model to `out`, and return a summary."""
     will_write_in(out, [FILE], "segmenter")
-    voices: tuple[Layer, ...] = ()
+    networks: dict[str, Any] = {}
     if (recipe.corpus / CLASSES).is_file():
-        parts = workers.map("features", labelled_examples, list(_labelled_tasks(recipe.corpus, recipe.features)))
+        examples = joined(workers.run("features", list(_labelled_tasks(recipe.corpus, recipe.features))))
     elif all((recipe.corpus / name).is_dir() for name in ("speech", "music", "noise")):
-        if recipe.features == "cues" and recipe.voice_updates:
-            [voices] = workers.map("voices", speaker_network, [(recipe.corpus, recipe.voice_updates, recipe.seed)])
-        seeds = [(recipe.seed << 20) + show for show in range(math.ceil(recipe.hours * 3600 / SHOW_SECONDS))]
-        batches = (seeds[first : first + _SHOWS_A_TASK] for first in range(0, len(seeds), _SHOWS_A_TASK))
-        parts = workers.map(
-            "simulate", simulated_examples, [(recipe.corpus, batch, recipe.features) for batch in batches]
-        )
+        for task in _network_tasks(recipe):  # one at a time, since they seed and draw on torch's one generator
+            if layers := workers.run(task.network, [task])[0]:
+                networks[task.network] = layers
+        examples = joined(workers.run("simulate", _simulation_tasks(recipe)))
     else:
         raise InputError(f"the segmenter needs a {CLASSES} here, or the folders speech, music and noise", recipe.corpus)
-    examples = joined(parts)
     model = fit(examples, recipe.features, recipe.gaussians, recipe.epochs, recipe.passes, recipe.seed)
-    replace(model, voices=voices or model.voices).save(out)
+    replace(model, **networks).save(out)
     amounts = "".join(f"{kind:<14}{seconds / 60:8.1f} min\n" for kind, seconds in seconds_by_kind(examples).items())
-    kept = "The speaker vectors are the shipped model's.\n" if model.voices and not voices else ""
-    return f"Trained on\n{amounts}\n{kept}Use it with --set segmenter.model={out}\n"
+    kept = [name for network, name in _NETWORKS.items() if model.voices and network not in networks]
+    note = f"Kept from the shipped model: {' and '.join(kept)}.\n" if kept else ""
+    return f"Trained on\n{amounts}\n{note}Use it with --set segmenter.model={out}\n"
 
 
-def speaker_network(corpus: Path, updates: int, seed: int) -> tuple[Layer, ...]:
-    """No layers, if the corpus has too few speakers."""
-    (voices, sources), rng = _material(corpus), np.random.default_rng(seed)
-    if any(len({voice.name for voice in voices if voice.sex == sex}) < _FEWEST_VOICES for sex in SEXES):
-        return ()
-    spectra = [version for voice in voices for version in spectra_of(voice, rng)]
-    return fit_voices(spectra, backgrounds(sources, rng), updates, seed)
+def _network_tasks(recipe: Recipe) -> list[NetworkTraining]:
+    tasks = [
+        NetworkTraining(recipe.corpus, "voices", recipe.voice_updates, recipe.seed),
+        NetworkTraining(recipe.corpus, "detector", recipe.detector_updates, recipe.seed),
+    ]
+    return [task for task in tasks if task.updates and recipe.features == "cues"]
 
 
-def labelled_examples(audio: Path, segments: list[Segment], features: Features) -> Examples:
-    samples = read_audio(audio)
-    if (end := max(segment.end for segment in segments)) > len(samples) / RATE + 1 or not len(samples):
-        raise InputError(f"lasts {len(samples) / RATE:.2f} s, but {CLASSES} labels it up to {end:.2f} s", audio)
-    return examples_of(Show(samples, segments), features)
+def _simulation_tasks(recipe: Recipe) -> list[Simulating]:
+    seeds = [(recipe.seed << 20) + show for show in range(math.ceil(recipe.hours * 3600 / SHOW_SECONDS))]
+    return [
+        Simulating(recipe.corpus, list(batch), recipe.features) for batch in batched(seeds, _SHOWS_A_TASK, strict=False)
+    ]
 
 
-def simulated_examples(corpus: Path, seeds: list[int], features: Features) -> Examples:
-    voices, sources = _material(corpus)
-    return joined(examples_of(simulate_show(voices, sources, seed), features) for seed in seeds)
-
-
-def _labelled_tasks(corpus: Path, features: Features) -> Iterator[tuple[Path, list[Segment], Features]]:
+def _labelled_tasks(corpus: Path, features: Features) -> Iterator[Featurising]:
     """The sexes come from the corpus's reference, if it has one."""
     audio = recordings(audio_files(corpus))
     turns = read_stm(corpus / REFERENCE).turns if (corpus / REFERENCE).is_file() else []
@@ -108,7 +146,7 @@ def _labelled_tasks(corpus: Path, features: Features) -> Iterator[tuple[Path, li
             for span in spans
             if span.is_speech and span.start < turn.end and turn.start < span.end
         ]
-        yield audio[name], spans + sexed, features
+        yield Featurising(audio[name], spans + sexed, features)
 
 
 @resident(keep=1)

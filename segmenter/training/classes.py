@@ -1,4 +1,4 @@
-"""Train the network that takes the cues of eight seconds down to a few features, for the class models to see.
+"""Train the network that takes the cues of six seconds down to a few features, for the class models to see.
 
 Its last, narrow layer lies under a softmax over the HMM states (Grezl et al. 2007).
 """

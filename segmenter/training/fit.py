@@ -70,7 +70,7 @@ def fit(examples: Examples, kind: Features, gaussians: int, epochs: int, passes:
     """`gaussians` in each class's codebook.
 
     Cues go through a network that is trained for `passes`, and a projection that is trained by MMI for `epochs`. Their
-    model has the shipped speaker vectors. Cepstra are taken as they are.
+    model has the shipped speaker vectors and detector. Cepstra are taken as they are.
     """
     if lacking := [name for name, seconds in seconds_by_kind(examples).items() if seconds < _LEAST_SECONDS]:
         raise InputError(f"training needs {_LEAST_SECONDS} s of every class, and has less of {', '.join(lacking)}")
@@ -87,8 +87,9 @@ def fit(examples: Examples, kind: Features, gaussians: int, epochs: int, passes:
     classes = _grow((features @ projection).numpy(), states.numpy(), codebooks, gaussians, seed)
     if kind == "cues" and epochs:
         projection, classes = maximise_mutual_information(features, states, projection, classes, epochs, seed)
-    sexes, voices = _sexes(examples.voices, seed), load_model("default").voices if kind == "cues" else ()
-    return Model(kind, bottleneck, centre.numpy(), (projection / spread[:, None]).numpy(), classes, sexes, voices)
+    shipped, scaling = load_model("default"), (projection / spread[:, None]).numpy()
+    voices, detector = (shipped.voices, shipped.detector) if kind == "cues" else ((), ())
+    return Model(kind, bottleneck, centre.numpy(), scaling, classes, _sexes(examples.voices, seed), voices, detector)
 
 
 def _sexes(voices: list[tuple[int, np.ndarray, np.ndarray]], seed: int) -> SexModel:

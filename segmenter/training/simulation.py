@@ -50,11 +50,11 @@ def simulate_show(voices: Sequence[Voice], sources: Sources, seed: int) -> Show:
     lengths = np.array([len(voice.samples) for voice in voices])
     while now < SHOW_SECONDS:
         choice, voice = rng.random(), voices[rng.choice(len(voices), p=lengths / lengths.sum())]
-        if choice < 0.53:
+        if choice < 0.50:
             scene = _speech_scene(voice, sources, rng)
-        elif choice < 0.61:
+        elif choice < 0.62:
             scene = _crowd_scene(voice, sources, rng)
-        elif choice < 0.65:
+        elif choice < 0.655:
             scene = _lone_word_scene(voice, sources, rng)
         elif choice < 0.70:
             scene = _phrase_scene(voice, sources, rng)
@@ -77,9 +77,7 @@ def _speech_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
     if rng.random() < (0.08 if over_music or telephone else 0.22):
         samples = reverberate(samples, random_room(sources, rng))
     if over_music:
-        fader = np.full(len(samples), amplitude(rng.uniform(-6, 0)), np.float32)
-        fader[lead : lead + len(speech)] = amplitude(-rng.uniform(4, 21))
-        samples += ndimage.uniform_filter1d(fader, samples_in(rng.uniform(0.1, 0.6))) * _bed(len(fader), sources, rng)
+        samples += _faded_bed(len(samples), slice(lead, lead + len(speech)), sources, rng)
     if rng.random() < (0.1 if over_music else 0.55):
         samples += amplitude(-rng.uniform(20 if over_music else 5, 30)) * random_noise(len(samples), sources, rng)
     kind = "telephone" if telephone else "music+speech" if over_music else "speech"
@@ -101,19 +99,36 @@ def _phrase_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
     return Show(_channel(samples, voice.telephone, rng), spans)
 
 
+def _faded_bed(length: int, spoken: slice, sources: Sources, rng: Random) -> np.ndarray:
+    """Music that dips under the speech. At a party or a concert it does not, and is about as loud as the voice."""
+    if rng.random() < 0.18:
+        return amplitude(rng.uniform(-4, 4)) * random_music(length, sources, rng)
+    fader = np.full(length, amplitude(rng.uniform(-6, 0)), np.float32)
+    fader[spoken] = amplitude(-rng.uniform(4, 21))
+    return ndimage.uniform_filter1d(fader, samples_in(rng.uniform(0.1, 0.6))) * _bed(length, sources, rng)
+
+
 def _bed(length: int, sources: Sources, rng: Random) -> np.ndarray:
-    """Music to speak over. Some is rap's beat, so that a beat alone does not make a voice music."""
-    return (random_beat if rng.random() < 0.15 else random_music)(length, sources, rng)
+    """Music to speak over. Some is rap's beat, so that a beat alone does not make a voice music.
+
+    It has unit power, unless its bass is turned up: that masks little of a voice, and can be the louder of the two.
+    """
+    bed = (random_beat if rng.random() < 0.15 else random_music)(length, sources, rng)
+    if rng.random() < 0.2:
+        bass = rng.uniform(5, 16)
+        bed = filtered(bed, [0, 130, 300, RATE / 2], [bass, bass, 0, 0])
+    return bed
 
 
 def _crowd_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
-    """A crowd or a din, alone or under speech that is hardly louder. The sex model learns nothing from it."""
+    """A crowd or a din, alone or with speech that hardly stands out. The sex model learns nothing from it."""
     speech = _utterance(voice, rng.uniform(4, 15), rng)
     seconds = len(speech) / RATE
-    samples = (random_crowd if rng.random() < 0.8 else random_noise)(len(speech), sources, rng)
+    is_crowd = rng.random() < 0.75
+    samples = (random_crowd if is_crowd else random_noise)(len(speech), sources, rng)
     if rng.random() < 0.47:
         return Show(_channel(samples, False, rng), [Segment(0, seconds, "noise")])
-    samples = scaled(speech + amplitude(-rng.uniform(0, 7)) * samples, 1)
+    samples = scaled(speech + amplitude(-rng.uniform(0.5 if is_crowd else -6, 7)) * samples, 1)
     span = Segment(0, seconds, "telephone" if voice.telephone else "speech", voice.name)
     return Show(_channel(samples, voice.telephone, rng), [span])
 

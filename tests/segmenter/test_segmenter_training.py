@@ -10,7 +10,7 @@ import torch
 import recipes
 from recipes.engine.workers import Workers
 from recipes.segment import read_classes
-from recipes.training.segmenter import Recipe, run, speaker_network
+from recipes.training.segmenter import NetworkTraining, Recipe, run
 from recognizer.acoustics.estimation import flat_start, split
 from recognizer.acoustics.mixtures import Scorer
 from recognizer.data.audio import RATE, read_audio
@@ -20,7 +20,7 @@ from segmenter import Settings, segment
 from segmenter.classes import state_labels
 from segmenter.evaluation import confusion
 from segmenter.features.frames import analyse
-from segmenter.features.vectors import step_vectors
+from segmenter.features.vectors import step_odds, step_vectors
 from segmenter.stream import whole_steps
 from segmenter.training.discriminant import linear_discriminants, maximise_mutual_information
 from segmenter.training.simulation import Voice, simulate_show
@@ -95,24 +95,26 @@ def test_a_model_is_trained_from_folders_alike_on_one_core_and_two(tmp_path, tur
     assert frame_error(tmp_path / "1", turns) < 0.1
 
 
-def test_speaker_vectors_are_trained_where_there_are_enough_voices_of_each_sex(tmp_path, turns, monkeypatch):
+def test_the_networks_are_trained_where_there_are_enough_voices_of_each_sex(tmp_path, turns, monkeypatch):
     monkeypatch.setattr("segmenter.training.voices._BACKGROUNDS", 4)
     monkeypatch.setattr("segmenter.training.voices._EXCERPTS", 8)
+    for name, value in {"_SONGS": 8, "_NOISES": 4, "_BATCH": (6, 2, 2)}.items():
+        monkeypatch.setattr(f"segmenter.training.detector.{name}", value)
     woman, man = turns[2], turns[3][: 8 * RATE]
     files = {"speech/ann": woman, "speech/bob": man, "music/theme": turns[0], "noise/hiss": HISS}
     for name, samples in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         soundfile.write(tmp_path / f"{name}.flac", samples, RATE)
     (tmp_path / "speech/reference.stm").write_text("ann 1 ann 0 8 <O,F0,female> yes\nbob 1 bob 0 8 <O,F0,male> no\n")
-    assert speaker_network(tmp_path, 30, seed=0) == ()
+    assert NetworkTraining(tmp_path, "voices", 30, seed=0).run() == ()
     monkeypatch.setattr("recipes.training.segmenter._FEWEST_VOICES", 1)
-    layers = speaker_network(tmp_path, 90, seed=0)
-    first, later, other = (
-        step_vectors(analyse(whole_steps(samples)).fine_mels, layers).mean(0)
-        for samples in (woman[: 8 * RATE], woman[8 * RATE :], man)
-    )
-    assert first[:-1] @ later[:-1] > 0 > other[:-1] @ later[:-1]
-    assert later[-1] < 0 < other[-1]
+    voices, detector = (NetworkTraining(tmp_path, network, 90, seed=0).run() for network in ("voices", "detector"))
+    spectra = [analyse(whole_steps(x)).fine_mels for x in (woman[: 8 * RATE], woman[8 * RATE :], man, turns[0])]
+    first, later, other = (step_vectors(mels, voices).mean(0) for mels in spectra[:3])
+    assert first @ later > 0 > other @ later
+    hers, his, theme = (step_odds(mels, detector) for mels in spectra[1:])
+    assert hers.male.mean() < 0 < his.male.mean()
+    assert hers.music.mean() < 0 < theme.music.mean()
 
 
 def test_a_folder_of_neither_kind_is_refused(tmp_path):

@@ -10,7 +10,7 @@ from scipy import signal
 import recipes
 from recipes.segment import read_classes, read_speakers, segment_files
 from recognizer.data.audio import RATE, read_audio
-from recognizer.data.conditions import band_limit
+from recognizer.data.conditions import active_power, band_limit, scaled
 from scoring.files import InputError
 from segmenter import Settings, segment, stream
 from segmenter.evaluation import confusion, speaker_scores
@@ -128,6 +128,11 @@ def test_a_few_words_between_two_minutes_of_music_are_found_whole(show, bed):
     (speech,) = [s for s in found if s.is_speech]
     assert 59 < speech.start <= 60.2
     assert 61.4 <= speech.end < 62.5
+
+
+def test_a_clip_of_speech_over_music_as_loud_is_speech(show):
+    words, music = turn(show, 2)[: 4 * RATE], turn(show, 0)[RATE : 5 * RATE]
+    assert [s.kind for s in segments_of(words + scaled(music, active_power(words)))] == ["music+speech"]
 
 
 def test_a_long_silence_divides_speech_and_a_short_one_does_not(show):

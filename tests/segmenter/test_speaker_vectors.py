@@ -15,7 +15,7 @@ from segmenter.clustering import Stretches, cluster, diarise
 from segmenter.features.frames import WINDOW
 from segmenter.peaks import peaks
 from segmenter.training.networks import Shape, TimeDelay
-from segmenter.training.voices import repitched
+from segmenter.training.spectra import repitched, with_effort
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -95,3 +95,11 @@ def test_repitching_moves_the_harmonics_and_leaves_the_envelope(ratio):
     assert np.median(np.diff(hertz)) == 125 * ratio
     centres = [np.average(np.arange(80), weights=x.mean(0)[:80]) for x in (spectra, repitched(vowel, Fraction(1)))]
     assert centres[0] == pytest.approx(centres[1], rel=0.04)
+
+
+def test_effort_raises_the_first_formant_and_not_the_third():
+    hertz = np.arange(WINDOW // 2 + 1) * RATE / WINDOW
+    vowel = torch.tensor(sum(np.exp(-(((hertz - formant) / 200) ** 2)) for formant in (500, 2500)) + 1e-3).float()
+    first, third = hertz[signal.find_peaks(with_effort(vowel[None], 1)[0], prominence=0.5)[0]]
+    assert 550 <= first <= 675
+    assert third == pytest.approx(2500, abs=25)
