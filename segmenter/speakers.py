@@ -28,9 +28,9 @@ NOBODY = -1
 _TELEPHONE = KINDS.index("telephone")
 # Shares of BIC's weight, tried in turn to have at least as many clusters as there are speakers.
 _EAGERNESS = 0.7, 0.5, 0.3, 0.1
-# The detector's ln odds within which the mixtures decide the sex. It does better on men who raise their voices, and they
-# on women with low ones. To fit it again, take the least at which `hub4 segment --turns` has such women right.
-_DOUBT = 1.2
+# The detector's ln odds within which the mixtures decide the sex. It does better on men who raise their voices, and
+# they on one low woman's voice in the development set, to which this was fitted.
+_DOUBT = 2.0
 _UNVOICED_WEIGHT = 0.05  # of a step's say in the sex, beside the share of its frames that are voiced
 
 

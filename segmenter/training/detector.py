@@ -1,7 +1,7 @@
 """Train the detector, to tell from 1.6 s of spectrum whether somebody speaks, and whether that is a man or a woman.
 
-Half of the speech has had its pitch moved and its effort raised, with the vocal tract kept, so that neither a high voice
-nor a shout decides the sex. Both sexes are moved alike, or the traces of the change would give the sex away.
+Half of the speech has had its pitch moved and its effort raised, with the vocal tract kept, so that neither a high
+voice nor a shout decides the sex. Both sexes are moved alike, or the traces of the change would give the sex away.
 """
 
 from collections.abc import Iterator, Sequence

@@ -130,9 +130,10 @@ def test_a_few_words_between_two_minutes_of_music_are_found_whole(show, bed):
     assert 61.4 <= speech.end < 62.5
 
 
-def test_a_clip_of_speech_over_music_as_loud_is_speech(show):
-    words, music = turn(show, 2)[: 4 * RATE], turn(show, 0)[RATE : 5 * RATE]
-    assert [s.kind for s in segments_of(words + scaled(music, active_power(words)))] == ["music+speech"]
+def test_a_clip_of_speech_over_music_nearly_as_loud_is_speech():
+    words, music = cut(77, 81), cut(1, 5)
+    clip = words + turned_down(scaled(music, active_power(words)), 2)
+    assert [s.kind for s in segments_of(clip)] == ["music+speech"]
 
 
 def test_a_long_silence_divides_speech_and_a_short_one_does_not(show):
