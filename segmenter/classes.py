@@ -64,6 +64,7 @@ def _offsets(odds: Odds | None, steps: int, settings: Settings) -> np.ndarray:
     """(steps, states): what is added to the mixtures' ln likelihoods."""
     offsets = np.zeros((steps, len(KINDS)))
     offsets[:, : len(SPEECH_KINDS)] = settings.speech_bonus
+    offsets[:, KINDS.index("music+speech")] += settings.bed_bonus
     offsets[:, _MUSIC], offsets[:, NOISE] = -settings.music_cost, -settings.noise_cost
     if odds is not None:
         for kind, evidence in ((_MUSIC, odds.music), (NOISE, odds.noise)):

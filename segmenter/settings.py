@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 lazy from segmenter.model import is_from_first_release
 
 _FIRST_DEFAULTS = {
-    "music_cost": 0.0,
+    "bed_bonus": 0.0,
     "noise_cost": 0.0,
     "margin": 0.2,
     "longest_pause": 1.8,
@@ -23,7 +23,8 @@ class Settings(BaseModel):
     change_cost: float = Field(7.0, ge=0, description="of a change of class")
     speech_change_cost: float = Field(30.0, ge=0, description="of a change from one class of speech to another")
     speech_bonus: float = Field(0.4, description="added to speech at each step: more loses less, and takes more music")
-    music_cost: float = Field(0.6, description="taken from music at each step: more loses less speech over music")
+    bed_bonus: float = Field(0.75, description="added to music+speech at each step: more finds quieter music behind")
+    music_cost: float = Field(0.0, description="taken from music at each step: more loses less speech over music")
     noise_cost: float = Field(1.5, description="taken from noise at each step: more loses less speech in a crowd")
     detector_weight: float = Field(0.7, ge=0, le=100, description="of the detector's odds, beside the mixtures' scores")
     shortest_speech: float = Field(0.8, ge=0.7, le=30, description="seconds")

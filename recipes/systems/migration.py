@@ -14,6 +14,7 @@ BEFORE_IT_EXISTED: dict[str, Any] = {
     "segment_with": "segmenter",
     "letter_stops": "none",
     "levelling": False,
+    "segmenter.bed_bonus": 0.0,
     "segmenter.music_cost": 0.0,
     "segmenter.noise_cost": 0.0,
     "segmenter.split_at_silences": False,
