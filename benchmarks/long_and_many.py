@@ -9,13 +9,14 @@ that grows with a recording's length, but not memory that grows with its speech,
 
 import argparse
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.timing import HUB4, timed
+from benchmarks.timing import HUB4, Cost, timed
 from recognizer.data.audio import RATE, read_audio
 from scoring.formats.ctm import read_ctm
 
@@ -58,7 +59,7 @@ def main() -> None:
     samples = np.concatenate([read_audio(path) for path in arguments.audio]).clip(-1, 1)
     write_hours = write_sparse if arguments.sparse else write_long
 
-    def runs(write, size):
+    def runs(write: Callable[..., Sequence[object]], size: float) -> Iterator[tuple[str, Cost, int]]:
         with tempfile.TemporaryDirectory() as folder:
             out, inputs = Path(folder, "out.ctm"), write(Path(folder), samples, size)
             for system in arguments.system:
@@ -68,7 +69,7 @@ def main() -> None:
     list(runs(write_hours, 0.01))  # compiles
     print(f"{'':>24}{'words':>8}{'wall s':>8}{'CPU s':>8}{'MB':>7}   against the first: CPU s for each, memory")
     for unit, write, sizes in (("hours", write_hours, arguments.hours), ("files", write_many, arguments.files)):
-        firsts = {}
+        firsts: dict[str, Cost] = {}
         for size in sizes:
             for system, cost, words in runs(write, size):
                 first = firsts.setdefault(system, cost)
