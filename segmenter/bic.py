@@ -9,6 +9,7 @@ is negative. A stretch is held as its moments, the (1 + d, 1 + d) sum of (1, x)(
 
 import numpy as np
 
+from scoring.kernels import kernel
 from segmenter.peaks import peaks
 from segmenter.viterbi import best_path
 
@@ -37,8 +38,28 @@ def _gaussians(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _cost(sums: np.ndarray) -> np.ndarray:
     """The term n ln|S| / 2 of each stretch."""
-    roots = np.linalg.cholesky(_gaussians(sums)[1]).diagonal(axis1=-2, axis2=-1)
-    return sums[..., 0, 0] * np.log(roots).sum(-1)
+    stretches = np.ascontiguousarray(sums, np.float64).reshape(-1, *sums.shape[-2:])
+    return sums[..., 0, 0] * _log_determinants(stretches).reshape(sums.shape[:-2]) / 2
+
+
+@kernel
+def _log_determinants(sums: np.ndarray) -> np.ndarray:
+    """The ln|S| of `_gaussians` for (stretches, 1 + d, 1 + d) moments, from the Cholesky factor L of S = L L^T.
+
+    For matrices this small, LAPACK takes several times as long to be called as to work.
+    """
+    size, logs = sums.shape[1], np.zeros(len(sums))
+    factor = np.zeros((size, size))  # row and column 0 are unused, as they hold the count and the means in `sums`
+    for stretch in range(len(sums)):
+        moment, share = sums[stretch], 1 / max(sums[stretch, 0, 0], 1e-9)
+        for column in range(1, size):
+            for row in range(column, size):
+                rest = share * (moment[row, column] - share * moment[0, row] * moment[0, column])
+                for earlier in range(1, column):
+                    rest -= factor[row, earlier] * factor[column, earlier]
+                factor[row, column] = np.sqrt(rest + _RIDGE) if row == column else rest / factor[column, column]
+            logs[stretch] += 2 * np.log(factor[column, column])
+    return logs
 
 
 def delta_bic(first: np.ndarray, second: np.ndarray, weight: float) -> np.ndarray:

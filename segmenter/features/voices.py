@@ -1,5 +1,6 @@
 """What tells one voice from another, and a woman's from a man's, at 50 frames a second."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,4 +50,9 @@ def voice_features(samples: torch.Tensor, frames: Frames) -> Voices:
 
 def _cepstra(log_mels: np.ndarray, count: int) -> np.ndarray:
     """From c1, since c0 is the level."""
-    return log_mels @ dct_matrix(log_mels.shape[1], count + 1)[:, 1:].numpy()
+    return log_mels @ _cosines(log_mels.shape[1], count + 1)[:, 1:]
+
+
+@cache
+def _cosines(mels: int, count: int) -> np.ndarray:
+    return dct_matrix(mels, count).numpy()
