@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -20,9 +20,9 @@ from recipes.systems import load_system
 from recipes.transcripts import lists_of
 from recognizer.data.audio import RATE, read_audio
 from recognizer.neural.log_mel import log_mel
-from recognizer.neural.tdt.gaps import filled, gaps_in
 from recognizer.neural.tdt.lists import Timed, nbest_lists, place_of, timed
 from recognizer.neural.tdt.networks import Decoder
+from recognizer.neural.tdt.rehearing import gaps_in, spliced
 from recognizer.neural.tdt.search import Beams, WordList, decode
 from recognizer.neural.tdt.words import Change, Rivalled, Spelt
 from recognizer.rescoring import Token
@@ -121,9 +121,39 @@ def test_loud_syllables_far_from_any_word_are_a_gap_and_their_words_go_in_place(
     assert gaps_in(words, level, range(900)) == [range(102, 388), range(442, 588)]
     assert gaps_in(words, level, range(400, 900)) == [range(442, 588)]
     passage = Rivalled(words, [Change(0, 1, [], 1), Change(1, 3, [], 2), Change(3, 4, [], 3)])
-    whole = filled(passage, Rivalled([Spelt("c", 8, 9, [1.0]), Spelt("d", 90, 99, [1.0])], [Change(1, 2, [], 4)]), 102)
+    alone = Rivalled([Spelt("c", 8, 9, [1.0]), Spelt("d", 90, 99, [1.0])], [Change(1, 2, [], 4)])
+    whole = spliced(passage, alone, range(102, 388))
     assert [word[:2] for word in whole.words[1:5]] == [("b", 60), ("c", 110), ("d", 192), ("e", 400)]
     assert [whole.words[change.first].text for change in whole.changes] == ["a", "d", "f"]
+    replaced = spliced(passage, alone, range(50, 500))
+    assert [word.text for word in replaced.words] == ["a", "c", "d", "f"]
+    assert [replaced.words[change.first].text for change in replaced.changes] == ["a", "d", "f"]
+
+
+@pytest.mark.parametrize(
+    ("long", "probability", "short", "is_replaced"),
+    [
+        ("le chat est dans the garden", 0.6, "il est dans le jardin", True),
+        ("le chat est dans le jardin", 0.99, "il est dans le jardin", False),
+        ("le chat est dans the garden", 0.6, "oui", False),
+        ("the cat is in the garden", 0.6, "he was in the garden", False),
+    ],
+)
+def test_unsure_words_in_another_language_give_way_to_those_heard_alone(
+    tiny, tmp_path, monkeypatch, long, probability, short, is_replaced
+):
+    def said(text, probability, length):
+        times = range(10, length - 10, 25 if " " in text else length)
+        return Rivalled([Spelt(w, t, t + 20, [probability]) for w, t in zip(cycle(text.split()), times)], [])
+
+    def drifts_in_long_passages(task):
+        lengths = [len(heard.level) for heard in task.passages]
+        return [said(long, probability, n) if n > 800 else said(short, 1.0, n) for n in lengths]
+
+    soundfile.write(tmp_path / "long.wav", read_audio(DEMO / "demo.opus")[7 * RATE : 19 * RATE], RATE)
+    monkeypatch.setattr(Decoding, "run", drifts_in_long_passages)
+    text = transcribe(tmp_path / "long.wav", tiny).text
+    assert set(text.split()) == set((short if is_replaced else long).split())
 
 
 def test_a_passage_that_is_dropped_whole_is_heard_again_in_pieces(tiny, tmp_path, monkeypatch):

@@ -1,8 +1,9 @@
-"""The transducer: chop the speech, encode it, decode it, hear again what was dropped, and list the N best."""
+"""The transducer: chop the speech, encode it, decode it, hear again what went wrong, and list the N best."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import batched, chain, groupby, pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field, field_validator
 
@@ -18,18 +19,20 @@ from recipes.settings.shared import SharedSettings
 from recognizer.front_end.spectra import HOP
 from recognizer.neural.checkpoint import folder_of
 from recognizer.neural.hearing import Heard, Hearing
-from recognizer.neural.tdt.gaps import filled, gaps_in, is_speech
 from recognizer.neural.tdt.networks import transducer_config
+from recognizer.neural.tdt.rehearing import gaps_in, is_better, may_have_drifted, spliced
 from recognizer.neural.tdt.search import Beams
 from recognizer.neural.tdt.words import Rivalled
+from recognizer.pools import pools
 from recognizer.words.forms import Form
 from scoring.files import InputError
+from scoring.text.identifying import identify_language
 from scoring.text.languages import language_code
 from segmenter.passages import NOBODY, Passage
 from segmenter.pieces import FEWEST_FRAMES, Chopping
 
 _DECODED_TOGETHER = 16  # passages: enough that reading the decoder's weights at each step costs little
-_GAP_PIECES = Chopping("pauses", 3.0, 8.0)  # seconds
+_SHORT_PIECES = Chopping("pauses", 3.0, 8.0)  # seconds
 
 
 class Transducer(Pretrained):
@@ -52,7 +55,7 @@ class Transducer(Pretrained):
     model: str = Field("nvidia/parakeet-tdt-0.6b-v3", description="a Parakeet TDT model's name on Hugging Face")
     language: str | None = Field(None, description="in which a CTM reads numbers; by default it is told from the words")
     skip_pauses: bool = Field(True, description="leave the middles of quiet pauses out of the encoder's blocks")
-    rehearings: int = Field(2, ge=0, le=10, description="how often speech that got no words is heard again, alone")
+    rehearings: int = Field(2, ge=0, le=10, description="how often speech that went wrong is heard again, alone")
     listed_bonus: float = Field(6.0, ge=0, le=100, description="added at a word of models.words")
     listed_beam: float = Field(12.0, gt=0, le=100, description="search.beam for all the tokens of such a word")
 
@@ -81,11 +84,11 @@ class Transducer(Pretrained):
         transducer_config(folder_of(encoder.checkpoint))  # before the encoder's work is spent on another kind of model
         models = system.models.model_copy(update={"words": None})  # the search itself favours the listed words
         rescoring = None if system.rescoring.method == "none" else mixed("rescoring", models)
-        language = self.language or "en"
+        language, hear = self.language or "en", partial(self._hear, system=system, encoder=encoder, workers=workers)
         for group in groups(recordings):
             owned, durations = chop(group, system.chopper, workers)
-            heard, said = self._hear(owned, system, encoder, workers)
-            said = self._with_dropped_phrases(owned, heard, said, system, encoder, workers)
+            heard, said = hear(owned)
+            said = self._reheard(owned, heard, said, hear)
             listing = [
                 Listing(words, sound.power, passage.start, passage.spans, system.rescoring.n, rescoring, language)
                 for (_, passage), sound, words in zip(owned, heard, said, strict=True)
@@ -110,34 +113,52 @@ class Transducer(Pretrained):
         ]
         return heard, list(chain(*workers.run("search", decoding)))
 
-    def _with_dropped_phrases(
+    def _reheard(
         self,
         owned: Sequence[Owned],
         heard: Sequence[Heard],
         said: Sequence[Rivalled],
-        system: SharedSettings,
-        encoder: Encoder,
-        workers: Workers,
+        hear: Callable[[Sequence[Owned]], tuple[list[Heard], list[Rivalled]]],
     ) -> list[Rivalled]:
-        """Each passage's words with those of its gaps. A gap that gave words may still have a gap of its own."""
-        said, doubtful = list(said), [(number, _in_turns(passage)) for number, (_, passage) in enumerate(owned)]
+        """Each passage's words, mended where they drifted and then in their gaps. A mended gap may still have a gap."""
+        said, whole = list(said), [_Stretch(number, _in_turns(passage)) for number, (_, passage) in enumerate(owned)]
+
+        def mend(stretches: Sequence[_Stretch]) -> list[_Stretch]:
+            alone = [Owned(owned[number].recording, _part(owned[number].passage, span)) for number, span in stretches]
+            mended = []
+            for (number, span), other in zip(stretches, hear(alone)[1], strict=True):
+                if is_better(other.words, said[number].words, span):
+                    said[number] = spliced(said[number], other, span)
+                    mended.append(_Stretch(number, span))
+            return mended
+
+        if self.rehearings:
+            foreign = _cut_short((whole[number] for number in self._not_in_english(owned, said)), heard)
+            mend([piece for piece in foreign if may_have_drifted(said[piece.passage].words, piece.span)])
+        doubtful = whole
         for _ in range(self.rehearings):
-            gaps = [(n, gap) for n, within in doubtful for gap in _short_gaps(said[n], heard[n], within)]
-            alone = [Owned(owned[number].recording, _part(owned[number].passage, gap)) for number, gap in gaps]
-            doubtful = []
-            for (number, gap), words in zip(gaps, self._hear(alone, system, encoder, workers)[1], strict=True):
-                if is_speech(words):
-                    said[number] = filled(said[number], words, gap.start)
-                    doubtful.append((number, gap))
+            gaps = (_Stretch(n, gap) for n, span in doubtful for gap in gaps_in(said[n].words, heard[n].level, span))
+            doubtful = mend(list(_cut_short(gaps, heard)))
         return said
 
+    def _not_in_english(self, owned: Sequence[Owned], said: Sequence[Rivalled]) -> Iterator[int]:
+        """The numbers of the passages whose recording is mostly in another language."""
+        for numbers in pools(passage.recording for passage in owned):
+            if (self.language or identify_language(word.text for n in numbers for word in said[n].words)) != "en":
+                yield from numbers
 
-def _short_gaps(said: Rivalled, heard: Heard, within: range) -> Iterator[range]:
-    """A long gap is cut at pauses. Whole, it may be the very passage that was dropped, and be dropped again."""
-    for gap in gaps_in(said.words, heard.level, within):
-        cuts = [gap.start + cut for cut in _GAP_PIECES.cuts(heard.power[gap.start : gap.stop])]
-        pieces = (range(*bounds) for bounds in pairwise([gap.start, *cuts, gap.stop]))
-        yield from (piece for piece in pieces if len(piece) >= FEWEST_FRAMES)
+
+class _Stretch(NamedTuple):
+    passage: int
+    span: range  # hundredths of a second into it
+
+
+def _cut_short(stretches: Iterable[_Stretch], heard: Sequence[Heard]) -> Iterator[_Stretch]:
+    """A long stretch is cut at pauses. Whole, it may be the very passage that went wrong, and go wrong again."""
+    for number, span in stretches:
+        cuts = [span.start + cut for cut in _SHORT_PIECES.cuts(heard[number].power[span.start : span.stop])]
+        pieces = (range(*bounds) for bounds in pairwise([span.start, *cuts, span.stop]))
+        yield from (_Stretch(number, piece) for piece in pieces if len(piece) >= FEWEST_FRAMES)
 
 
 def _in_turns(passage: Passage) -> range:
@@ -146,5 +167,5 @@ def _in_turns(passage: Passage) -> range:
     return range(spans[0].first, spans[-1].last) if spans else range(0)
 
 
-def _part(passage: Passage, gap: range) -> Passage:
-    return Passage(passage.start + gap.start, passage.samples[gap.start * HOP : gap.stop * HOP], [])
+def _part(passage: Passage, span: range) -> Passage:
+    return Passage(passage.start + span.start, passage.samples[span.start * HOP : span.stop * HOP], [])
