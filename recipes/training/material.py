@@ -1,8 +1,9 @@
 """A corpus made ready for training: checked all through first, with a pronunciation for each of its words."""
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from recipes.engine.workers import Workers
@@ -18,6 +19,7 @@ from recognizer.words.dictionary import describe_guesses
 from recognizer.words.lexicon import Lexicon, phones_in
 from recognizer.words.marks import noise_of
 from scoring.files import InputError
+from scoring.formats.stm import Turn
 from scoring.text.non_words import words_of
 
 
@@ -48,18 +50,9 @@ def gather(
     reference, turns = folder / REFERENCE, [turn for turn in corpus.spoken_turns if words_of(turn)]
     if not turns:
         faults.append(f"{reference}: no turn has any words")
-    by_recording: dict[str, list] = {}
-    for turn in turns:
-        by_recording.setdefault(turn.recording.casefold(), []).append(turn)
-    audio = {name.casefold(): path for name, path in corpus.audio.items() if name.casefold() in by_recording}
-    reports = workers.run("measure", [Measuring(path.absolute(), None) for path in audio.values()], keep_going=True)
-    for (name, path), report in zip(audio.items(), reports, strict=True):
-        if isinstance(report, Exception):
-            faults.append(str(report))
-            continue
-        report.log(path.absolute())
-        if error := overrun(by_recording[name], path, report.reach, reference):
-            faults.append(str(error))
+    audio = {name.casefold(): path for name, path in corpus.audio.items()}
+    if recorded := [turn for turn in turns if turn.recording.casefold() in audio]:
+        faults += _faults_of_audio(workers, grouped(speech_of(recorded, audio, {}, reference), hours), reference)
     words = sorted({word for turn in turns for word in words_of(turn)})
     if phones is None:
         phones = sorted(
@@ -76,6 +69,21 @@ def gather(
         raise InputError("\n".join(faults))
     channels = speech_of(turns, audio, lexicon, reference)
     return Material(channels, grouped(channels, hours), dictionary, describe_guesses(guessed, phones))
+
+
+def _faults_of_audio(workers: Workers, groups: Sequence[Channels], reference: Path) -> Iterator[str]:
+    """Only the recordings that will be trained on are decoded."""
+    by_file: dict[Path, list[Turn]] = {}
+    for _, speech in chain(*groups):
+        by_file.setdefault(speech.source.path, []).extend(speech.turns)
+    reports = workers.run("measure", [Measuring(path, None) for path in by_file], keep_going=True)
+    for (path, turns), report in zip(by_file.items(), reports, strict=True):
+        if isinstance(report, Exception):
+            yield str(report)
+            continue
+        report.log(path)
+        if error := overrun(turns, path, report.reach, reference):
+            yield str(error)
 
 
 def weighted_lexicon(material: Material, alignments: Alignments) -> Lexicon:
