@@ -48,9 +48,12 @@ def simulate_show(voices: Sequence[Voice], sources: Sources, seed: int) -> Show:
     segments: list[Segment] = []
     now = 0.0
     lengths = np.array([len(voice.samples) for voice in voices])
-    while now < SHOW_SECONDS:
+    is_over = False
+    while not is_over:
         choice, voice = rng.random(), voices[rng.choice(len(voices), p=lengths / lengths.sum())]
-        if choice < 0.50:
+        if is_over := now >= SHOW_SECONDS:
+            scene = _plain_call_scene(voice, rng)
+        elif choice < 0.50:
             scene = _speech_scene(voice, sources, rng)
         elif choice < 0.62:
             scene = _crowd_scene(voice, sources, rng)
@@ -97,6 +100,13 @@ def _phrase_scene(voice: Voice, sources: Sources, rng: Random) -> Show:
     spoken = Segment(start, end, "telephone" if voice.telephone else "music+speech", voice.name)
     spans = [Segment(0, start, "music"), spoken, Segment(end, length, "music")]
     return Show(_channel(samples, voice.telephone, rng), spans)
+
+
+def _plain_call_scene(voice: Voice, rng: Random) -> Show:
+    """Speech over the standard line. The other calls vary widely, so a short training might draw none like it."""
+    line = Condition(band=(300, 3400), codec="mulaw")
+    samples = scaled(simulate(_utterance(voice, rng.uniform(4, 8), rng), line, Sources()), 1)
+    return Show(samples, [Segment(0, len(samples) / RATE, "telephone", voice.name, voice.sex)])
 
 
 def _faded_bed(length: int, spoken: slice, sources: Sources, rng: Random) -> np.ndarray:

@@ -90,7 +90,7 @@ def test_a_model_is_trained_from_folders_alike_on_one_core_and_two(tmp_path, tur
         soundfile.write(tmp_path / f"corpus/{name}.flac", samples, RATE)
     for jobs in (1, 2):
         with Workers(jobs) as workers:
-            run(Recipe(corpus=tmp_path / "corpus", hours=0.2, gaussians=2, seed=1), tmp_path / f"{jobs}", workers)
+            run(Recipe(corpus=tmp_path / "corpus", hours=0.2, gaussians=2), tmp_path / f"{jobs}", workers)
     assert len({(tmp_path / f"{jobs}/segmenter.safetensors").read_bytes() for jobs in (1, 2)}) == 1
     assert frame_error(tmp_path / "1", turns) < 0.1
 
