@@ -207,7 +207,7 @@ def silero(model_name: str, *audio: str) -> None:
     import torch
 
     batched = model_name == "sequence"
-    model = silero_vad.load_silero_vad(sequence=True) if batched else silero_vad.load_silero_vad()
+    model = silero_vad.load_silero_vad(sequence=True) if batched else silero_vad.load_silero_vad(onnx=True)
     for samples in map(_samples, audio):
         if batched:
             print(silero_vad.get_speech_timestamps_sequence(samples, model))

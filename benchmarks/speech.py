@@ -85,8 +85,8 @@ def segment(setting: Setting) -> Contest:
     programs = _ours(setting, arguments, "recipes.segment.segment_files", audio, then=write)
     classes = ["out.rttm" if word == "out.json" else word for word in programs[0].command]
     programs.append(replace(programs[0], name="command, no speakers", command=classes))
-    for model, packages in (("default", "silero-vad"), ("sequence", "silero-vad onnxruntime")):
-        programs.append(driven(f"Silero VAD, {model}", "silero", packages, [model, *audio], None))
+    for model in ("streaming", "sequence"):
+        programs.append(driven(f"Silero VAD, {model}", "silero", "silero-vad onnxruntime", [model, *audio], None))
     return _contest([corpus], programs)
 
 
