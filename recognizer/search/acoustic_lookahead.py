@@ -74,7 +74,7 @@ def look_ahead(loop: PhoneLoop, emissions: np.ndarray, lm_weight: float) -> np.n
 
 
 @_on_numbers
-def _best(links: Links, source: int, scores: np.ndarray) -> float:
+def _best(links: Links, source: int, scores: np.ndarray) -> np.float32:
     best = _NEVER
     for link in range(links.first[source], links.first[source + 1]):
         best = max(best, scores[links.targets[link]])
