@@ -24,8 +24,8 @@ from segmenter.training.simulation import Voice
 from segmenter.training.songs import random_song
 from segmenter.training.sounds import Random, random_crowd, random_noise
 from segmenter.training.spectra import (
-    EXCERPT,
-    HOP,
+    TOO_SHORT,
+    WRONG_SEX,
     balanced,
     degraded,
     excerpts,
@@ -40,7 +40,6 @@ from segmenter.training.spectra import (
 _SHAPES = Shape(96), Shape(96, 3), Shape(96, 3, 2), Shape(96, 3, 3), Shape(160)
 _BATCH = 88, 36, 20  # excerpts of speech, of music and of noise
 _LEAST_BELS = 0.1  # by which an excerpt is louder than its background
-_WRONG_SEX = 0.02  # the share of labels that are taken to be wrong
 _SMOOTHING = 0.02  # of the labels of speech, music and noise
 _RATE, _DECAY = 8e-3, 0.1
 
@@ -73,7 +72,7 @@ def _material(voices: Sequence[Voice], sources: Sources, rng: Random) -> Materia
 
 def _pieces(voice: Voice, rng: Random) -> Iterator[Piece]:
     """Each part of the voice as it is, and moved. A voice weighs as the square root of its length."""
-    if len(voice.samples) <= (EXCERPT + 2) * HOP:
+    if len(voice.samples) <= TOO_SHORT:
         return
     parts = np.array_split(voice.samples, max(round(len(voice.samples) / _PIECE), 1))
     parts = parts[:: -(-len(parts) // _MOST_PIECES)]
@@ -94,7 +93,7 @@ class _Learner(nn.Module):
         odds = self.output(self.network(inputs).mean(1))
         kinds = torch.arange(len(_BATCH)).repeat_interleave(torch.tensor(_BATCH))
         right = (odds[: len(sexes), 0] * (2 * sexes - 1)).sigmoid()
-        sex_loss = -(_WRONG_SEX + (1 - 2 * _WRONG_SEX) * right).log().mean()
+        sex_loss = -(WRONG_SEX + (1 - 2 * WRONG_SEX) * right).log().mean()
         return sex_loss + cross_entropy(pad(odds[:, 1:], (1, 0)), kinds, label_smoothing=_SMOOTHING)
 
 

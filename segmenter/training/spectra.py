@@ -21,7 +21,8 @@ from segmenter.training.sounds import Random
 
 HOP = STEP // PER_STEP
 EXCERPT = 80  # frames
-UNKNOWN = -1  # as a speaker or a sex
+TOO_SHORT = (EXCERPT + 2) * HOP  # samples, up to which a voice gives no excerpt
+WRONG_SEX = 0.02  # the share of labels that are taken to be wrong
 _HERTZ = torch.arange(WINDOW // 2 + 1) * RATE / WINDOW  # of each bin
 _ENVELOPE_HERTZ = 130  # the deviation of the Gaussian that smooths harmonics away
 _REPITCHED_BELOW = 4000  # Hz

@@ -24,9 +24,8 @@ from segmenter.training.networks import Shape, TimeDelay, learn
 from segmenter.training.simulation import Voice
 from segmenter.training.sounds import Random, random_music, random_noise
 from segmenter.training.spectra import (
-    EXCERPT,
-    HOP,
-    UNKNOWN,
+    TOO_SHORT,
+    WRONG_SEX,
     balanced,
     degraded,
     excerpts,
@@ -43,13 +42,13 @@ _EXCERPTS = 128  # in a batch
 _LEAST_BELS = 0.5  # by which the speech is louder than its background
 _SHARPNESS, _MARGIN = 24.0, 0.12  # of the softmax over cosines
 _SEX_WEIGHT = 3.0  # of its loss, beside the speaker's
-_WRONG_SEX = 0.02  # the share of labels that are taken to be wrong
 _RATE, _DECAY = 8e-3, 0.05
 
 _REPITCHED_SECONDS = 15  # of each voice
 _PITCH_RATIOS = [Fraction(40, hop) for hop in range(24, 56) if hop != 40]  # 0.73 to 1.67
 _SAME_VOICE = 0.86, 1.22  # the ratios within which a voice is still its speaker's
 _BACKGROUNDS, _BACKGROUND_SECONDS = 300, 4
+UNKNOWN = -1  # as a speaker or a sex
 
 
 class Spectra(NamedTuple):
@@ -62,7 +61,7 @@ class Spectra(NamedTuple):
 
 def _spectra_of(voice: Voice, rng: Random) -> list[Spectra]:
     """The voice as it is, and its beginning at a random pitch. A voice too short for an excerpt gives nothing."""
-    if len(voice.samples) <= (EXCERPT + 2) * HOP:
+    if len(voice.samples) <= TOO_SHORT:
         return []
     power, ratio = power_of(voice.samples), _PITCH_RATIOS[rng.integers(len(_PITCH_RATIOS))]
     moved = repitched(voice.samples[: _REPITCHED_SECONDS * RATE], ratio)
@@ -89,7 +88,7 @@ class _Learner(nn.Module):
         named, sexed = speakers != UNKNOWN, sexes != UNKNOWN
         cosines = normalize(self.norm(self.narrowing(pooled))[named]) @ normalize(self.speakers.weight).T
         logits = _SHARPNESS * (cosines - _MARGIN * one_hot(speakers[named], cosines.shape[1]))
-        is_male = sexes[sexed].float().clamp(_WRONG_SEX, 1 - _WRONG_SEX)
+        is_male = sexes[sexed].float().clamp(WRONG_SEX, 1 - WRONG_SEX)
         sex_loss = binary_cross_entropy_with_logits(self.sex(pooled)[sexed, 0], is_male, reduction="sum")
         return (cross_entropy(logits, speakers[named], reduction="sum") + _SEX_WEIGHT * sex_loss) / len(inputs)
 
