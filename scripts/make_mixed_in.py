@@ -8,6 +8,7 @@ A word of the texts joins the seed's vocabulary if the dictionary has it, or if 
 
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 import lm
@@ -26,14 +27,15 @@ weights = {text: float(weight) for text, _, weight in (argument.rpartition("=") 
 classic = load_system("classic").models
 dictionary = pronouncing.Dictionary.of(classic, acoustic_model(classic.acoustic).phones)
 listed = pronouncing.listed(dictionary)
-counts = lm.count_words(list(weights))
+by_text = {text: lm.count_words([text]) for text in weights}
+counts = sum(map(Counter, by_text.values()), Counter())
 unlisted = sorted(w for w, n in counts.items() if w not in listed and n >= FEWEST_UNLISTED and PLAIN.fullmatch(w))
 _, guessed = pronouncing.pronunciations(dictionary, unlisted)
 vocabulary = {*lm.load("seed").words, *(listed.keys() & counts.keys()), *guessed}
 
 parts = []
 for text in weights:
-    is_long = sum(lm.count_words([text]).values()) > LONG_TEXT
+    is_long = sum(by_text[text].values()) > LONG_TEXT
     parts.append(lm.train(text, lm.Training(order=3, vocabulary=vocabulary, cutoffs=(0, 1) if is_long else ())))
 lm.save(lm.prune(lm.mix(parts, list(weights.values())), size=NGRAMS), Path(out, "mixed-in.arpa.xz"))
 Path(out, "variants.txt").write_text(classic.variants.read_text() + format_lexicon(guessed, dictionary.phones))
